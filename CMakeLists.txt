@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(rdmatgt VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+include(CTest)
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+
+# A folder depends only on folders above it.
+add_subdirectory(base)
+add_subdirectory(config)
+add_subdirectory(api)
+add_subdirectory(cm)
+add_subdirectory(target/state)
+add_subdirectory(target/volume)
+add_subdirectory(target/scsi)
+add_subdirectory(target/access)
+add_subdirectory(target/srp)
+add_subdirectory(target/iscsi)
+add_subdirectory(target/control)
+add_subdirectory(target/daemon)
+add_subdirectory(cli)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
