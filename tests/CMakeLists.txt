@@ -1,0 +1,7 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+foreach(folder base config api cm state volume scsi access srp iscsi control daemon cli)
+  add_subdirectory(unit/${folder})
+endforeach()

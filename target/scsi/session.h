@@ -1,0 +1,135 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "target/scsi/core.h"
+#include "target/scsi/nexus.h"
+#include "target/scsi/task.h"
+#include "target/scsi/usage.h"
+
+namespace rdmatgt::scsi {
+
+enum class Function : uint8_t {
+  kAbortTask,
+  kAbortTaskSet,
+  kClearTaskSet,
+  kLunReset,
+  kTargetReset,  // Of every LUN that the session may use.
+  kNexusReset,
+  kQueryTask,
+  kQueryTaskSet,
+};
+
+enum class FunctionResult : uint8_t {
+  kComplete,
+  kSucceeded,  // A query found what it asked for.
+  kNoSuchTask,
+  kNoSuchLun,
+};
+
+// The connection that carries a session.
+class Link {
+ public:
+  // Begin to close, because of a newer login or a change of configuration. It may be called more
+  // than once, and must not destroy the session before it returns.
+  virtual void disconnect(const std::string& reason) = 0;
+
+ protected:
+  ~Link() = default;
+};
+
+// One connection's way into the SCSI layer: an iSCSI session, or one channel of an SRP initiator.
+// It belongs to one I/O thread. Make it, await open(), submit tasks, await close(), destroy it.
+class Session {
+ public:
+  Session(Worker& worker, NexusId id, Grant grant, Link& link);
+  Session(const Session&) = delete;
+  ~Session();
+
+  // kReplace disconnects the older sessions of this nexus on every thread, and ends once their
+  // writes have. kJoin makes this one more channel of the nexus. Link::disconnect() can be called
+  // meanwhile; close() may then be started at once, and waits for this.
+  enum class Opening : uint8_t { kReplace, kJoin };
+  Async<> open(Opening opening);
+  // Aborts every task silently, and ends when all are finished and every call of open() and
+  // manage() has ended. It ends in a later step of the loop, so its caller may destroy the session.
+  Async<> close();
+
+  // Gives the task a buffer for `bytes` of data that came unasked, and sets received_bytes. If it
+  // returns false, discard the data and submit the task all the same: it ends as TASK SET FULL.
+  // A staged task that will not be submitted is given back with unstage().
+  [[nodiscard]] bool stage(Task& task, uint32_t bytes);
+  void unstage(Task& task);
+  void submit(Task& task);
+  // Never calls the transport back.
+  void finish(Task& task);
+
+  // Ends once the victims can do no more I/O, on any thread, and those of this nexus are finished.
+  // Victims of other nexuses end as TASK ABORTED.
+  Async<FunctionResult> manage(Function function, uint64_t lun, uint64_t tag);
+
+  // Follows a new configuration: aborts the tasks of LUNs that are gone or have become read-only,
+  // and raises the unit attentions.
+  void regrant(Grant grant);
+  // Ends once every task that has been aborted on this worker can do no more I/O.
+  static Async<> settle(Worker& worker);
+
+  // Unique in the daemon. The channels of one nexus have the same nexus_serial().
+  uint64_t serial() const { return serial_; }
+  uint64_t nexus_serial() const;
+  // How many sessions the nexus has, on all threads.
+  unsigned channels() const;
+  const NexusId& nexus_id() const { return id_; }
+  const Grant& grant() const { return grant_; }
+  const Traffic& traffic() const { return traffic_; }
+  const List<Task>& tasks() const { return tasks_; }  // Oldest first.
+  // Empty if the task's LUN does not exist.
+  static std::string volume_of(const Task& task);
+  bool closing() const { return closing_; }
+
+ private:
+  friend class Command;
+  struct Victims;
+
+  Async<> execute(Task& task);
+  LunView* find_view(uint64_t lun);
+  LunView* view_at(size_t index);
+  bool must_wait_for_order(const Task& task) const;
+  bool can_grant(uint32_t bytes) const;
+  void release_buffer(Task& task);
+  void account(Task& task);
+  void wake_waiting() {
+    if (waiting_count_ > 0) wake_.schedule();
+  }
+  void abort(Task& task, Task::Abort how);
+  Async<size_t> abort_everywhere(const Victims& victims);
+  static Async<> abort_on(Worker& worker, const Victims& victims, std::atomic<size_t>& found);
+  static Async<> evict_on(Worker& worker, const NexusId& id, uint64_t newer_serial);
+  Async<> abort_preempted(const Task& sender, const std::vector<NexusId>& nexuses);
+
+  Worker& worker_;
+  const NexusId id_;
+  const uint64_t serial_;
+  Grant grant_;
+  Link& link_;
+  std::shared_ptr<Nexus> nexus_;
+  // One for each of grant_.luns, made at first use.
+  std::vector<std::unique_ptr<LunView>> views_;
+  std::vector<std::unique_ptr<LunView>> retired_views_;  // Until their tasks have ended.
+  List<Task> tasks_;
+  unsigned barriers_ = 0;  // ORDERED and HEAD OF QUEUE tasks.
+  unsigned calls_ = 0;     // Of open() and manage().
+  bool closing_ = false;
+  uint64_t granted_bytes_ = 0;
+  // Tasks take their turns for buffers in order.
+  struct BufferTurn : ListHook<> {};
+  List<BufferTurn> buffer_line_;
+  unsigned waiting_count_ = 0;
+  Condition waiting_;
+  Deferred wake_;
+  Traffic traffic_;
+};
+
+}  // namespace rdmatgt::scsi

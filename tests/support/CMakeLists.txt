@@ -1,0 +1,1 @@
+rdmatgt_library(test_support SOURCES memory_store.cpp PUBLIC rdmatgt_base)
