@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,16 +10,28 @@
 #include "base/address.h"
 
 // A configuration after parsing and validation. Names and IDs are in their normal form: IQNs in
-// lower case, hex IDs as bare lower-case digits.
+// lower case, hex IDs as bare lower-case digits, paths absolute.
 namespace rdmatgt::config {
 
 constexpr std::string_view kAnyName = "*";
+constexpr uint16_t kLunMax = 16383;
 
 enum class Protocol : uint8_t { kSrp, kIser, kIscsi };
 enum class AluaState : uint8_t { kOptimized, kNonOptimized, kStandby, kUnavailable };
 
 constexpr std::string_view to_string(Protocol protocol) {
   return protocol == Protocol::kSrp ? "srp" : protocol == Protocol::kIser ? "iser" : "iscsi";
+}
+
+constexpr std::string_view to_string(AluaState state) {
+  return state == AluaState::kOptimized      ? "optimized"
+         : state == AluaState::kNonOptimized ? "non-optimized"
+         : state == AluaState::kStandby      ? "standby"
+                                             : "unavailable";
+}
+
+constexpr uint16_t default_port(Protocol protocol) {
+  return protocol == Protocol::kSrp ? 5555 : 3260;
 }
 
 struct Daemon {
@@ -28,6 +41,9 @@ struct Daemon {
   bool io_uring = true;
   uint64_t buffer_memory_bytes = uint64_t{1} << 30;  // For data in flight, over all I/O threads.
   std::optional<Endpoint> metrics;
+  // Unix groups that may use the control socket, beside root and the daemon's own user.
+  std::optional<std::string> admin_group;
+  std::optional<std::string> observe_group;
   bool operator==(const Daemon&) const = default;
 };
 
@@ -85,12 +101,14 @@ struct Host {
   std::vector<Subnet> addresses;               // Empty: any.
   std::optional<ChapCredentials> chap;         // What the host must prove.
   std::optional<ChapCredentials> mutual_chap;  // What the target proves, if the host asks.
+  std::optional<std::string> chap_secret_file;
+  std::optional<std::string> mutual_chap_secret_file;
   Limits limits;
   bool operator==(const Host&) const = default;
 };
 
 struct Lun {
-  uint16_t lun = 0;  // Up to 16383.
+  uint16_t lun = 0;
   std::string volume;
   std::vector<std::string> hosts;
   std::vector<std::string> read_only_hosts;
@@ -101,10 +119,11 @@ struct Target {
   std::string name;
   std::optional<std::string> iqn;
   std::optional<uint64_t> srp_id;
-  std::vector<Lun> luns;
+  std::vector<Lun> luns;  // By number.
   bool operator==(const Target&) const = default;
 };
 
+// Portals are in the file's order; volumes, hosts and targets are sorted by name.
 struct Config {
   Daemon daemon;
   std::vector<Portal> portals;
@@ -113,5 +132,13 @@ struct Config {
   std::vector<Target> targets;
   bool operator==(const Config&) const = default;
 };
+
+// The volume, host or target of that name, or null.
+template <class Entries>
+auto* find_named(Entries& entries, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(entries, [&](const auto& entry) { return entry.name == name; });
+  return found == entries.end() ? nullptr : &*found;
+}
 
 }  // namespace rdmatgt::config
