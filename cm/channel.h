@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/address.h"
 #include "base/buffer_pool.h"
@@ -56,6 +57,9 @@ class Completion {
   ~Completion() = default;
 };
 
+// The reason that on_closing() gives after an orderly disconnect by the peer.
+constexpr std::string_view kPeerDisconnected = "the initiator disconnected";
+
 // One reliable connection. Operations are carried out in order. They wait here while the send
 // queue is full, and are posted together at the end of the loop's pass. On a channel that is
 // closing they fail. A peer that stops taking them is disconnected after a deadline.
@@ -88,10 +92,15 @@ class Channel {
   // The one way to end a connection; later calls do nothing. Operations not yet done are lost.
   virtual void close(std::string reason) = 0;
   virtual const Handshake& handshake() const = 0;
+  // Names the channel in a Dump. Unique in the process.
+  virtual uint64_t id() const = 0;
 };
 
 // The longest message that a Channel receives. It holds an SRP or iSER command with 8 KiB of data.
 constexpr uint32_t kMessageBytesMax = 8192 + 128;
+
+// The most private data that a REP can carry.
+constexpr size_t kReplyDataBytesMax = 196;
 
 // A REQ that waits for its answer. Destroying it unanswered rejects it.
 class Request {

@@ -18,6 +18,8 @@ class Connection : public scsi::Link {
  public:
   // What was negotiated, as names and values for people. Never a secret.
   virtual std::vector<std::pair<std::string, std::string>> parameters() const = 0;
+  // cm::Channel::id(), which leads to the connection's QP. Nothing for TCP.
+  virtual std::optional<uint64_t> channel_id() const { return std::nullopt; }
 
  protected:
   ~Connection() = default;
