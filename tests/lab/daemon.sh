@@ -69,3 +69,16 @@ stop_rdmatgtd() { # [SIGNAL]
   kill "-${1:-TERM}" "$pid"
   wait "$pid"
 }
+
+# Prints a TCP port below the range that the kernel hands out.
+unused_port() {
+  local port=$((20000 + SRANDOM % 10000))
+  while [[ $(ss -Htan "sport = :$port") ]]; do ((++port)); done
+  echo "$port"
+}
+
+# Prints the processors that this process may use, one on each line.
+allowed_cpus() {
+  local range
+  for range in $(taskset -cp $$ | sed 's/.*: //; s/,/ /g'); do seq "${range%-*}" "${range#*-}"; done
+}

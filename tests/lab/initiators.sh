@@ -44,8 +44,16 @@ new_disk_after() { # COMMAND...
 load_module() { [[ -d /sys/module/$1 ]] || modprobe "$1"; }
 
 srp_add_target() { # LOGIN_LINE
+  local error add_target=/sys/class/infiniband_srp/srp-${RDMA_DEVICE:-rxe0}-1/add_target
   load_module ib_srp
-  echo "$1" >"/sys/class/infiniband_srp/srp-${RDMA_DEVICE:-rxe0}-1/add_target"
+  # ib_srp remembers a session for a moment after its SCSI host has gone.
+  for _ in {1..200}; do
+    error=$(printf "%s\n" "$1" 2>&1 >"$add_target") && return
+    [[ $error == *'File exists' ]] || break
+    sleep 0.05
+  done
+  echo "$error" >&2
+  return 1
 }
 
 srp_login_line() { # [PORT [ID [OPTIONS]]]
