@@ -1,0 +1,8 @@
+# Only its headers are used, in syntax.cpp.
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+rdmatgt_library(config
+  SOURCES diff.cpp fields.cpp findings.cpp load.cpp problem.cpp reader.cpp spelling.cpp syntax.cpp
+          validate.cpp values.cpp
+  PUBLIC rdmatgt_base)
+target_include_directories(rdmatgt_config SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}")

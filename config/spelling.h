@@ -10,15 +10,17 @@
 // or says what is wrong and how to write it.
 namespace rdmatgt::config {
 
-// "10G", "10GiB", "10 GiB" and "1.5T" count in powers of 1024, "10GB" in powers of 1000.
+// "10G", "10GiB", "10 GiB" and "1.5T" count in powers of 1024. "10GB" is refused, because tools
+// disagree on it.
 Result<uint64_t> parse_size(std::string_view text);
-// A size, with or without "/s".
+// A size, with or without "/s". Here "100MB/s" is allowed, and counts in powers of 1000.
 Result<uint64_t> parse_bandwidth(std::string_view text);
 // Exact, in the largest binary unit that divides it: "10 GiB".
 std::string format_size(uint64_t bytes);
 
 // Of a volume, host or target: 1 to 64 letters, digits, '-', '_' and '.'.
 Result<std::string> parse_name(std::string_view text);
+// An iSCSI name of the iqn., eui. or naa. kind.
 Result<std::string> parse_iqn(std::string_view text);
 // 16 or 32 hex digits in either case, with or without "0x", colons or dashes.
 Result<std::string> parse_hex_id(std::string_view text);
