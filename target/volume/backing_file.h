@@ -57,6 +57,8 @@ class BackingFile {
   const Store::Traits& traits() const { return traits_; }
   bool is_direct() const { return direct_; }
   bool is_in_memory() const { return in_memory_; }
+  // On a file system whose cached writes wait for no network and no other process.
+  bool is_local() const { return local_; }
 
  private:
   BackingFile() = default;
@@ -68,6 +70,7 @@ class BackingFile {
   bool is_device_ = false;
   bool direct_ = false;
   bool in_memory_ = false;
+  bool local_ = false;
   std::unique_ptr<std::atomic<uint64_t>> size_bytes_ = std::make_unique<std::atomic<uint64_t>>(0);
 };
 

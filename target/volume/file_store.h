@@ -1,13 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <string>
 
 #include "base/blocking_pool.h"
 #include "base/file_io.h"
-#include "base/result.h"
-#include "base/unique_fd.h"
 #include "target/volume/backing_file.h"
 #include "target/volume/store.h"
 
@@ -32,6 +28,8 @@ class FileStore final : public Store {
   Async<> prefetch(Executor& here, Range range) override;
 
  private:
+  enum class Route : uint8_t { kInline, kRing, kTryCache, kHandOff };
+  Route route_for(const FileIo& io, const FileTransfer& request) const;
   Async<int> transfer(Executor& here, bool is_write, uint64_t offset, MutableBytes data);
   Async<ssize_t> hand_off(Executor& here, const FileTransfer& request);
   template <class Call>
