@@ -85,6 +85,8 @@ class Exports {
   // identify(), and then the target. iSCSI authenticates between the two, so that a stranger
   // learns nothing about targets.
   Checked<Admission> admit(const Login& login) const;
+  // The target that the login asks for, or null.
+  const Target* find_target(const Login& login) const;
   // The targets that have a LUN for the host.
   std::vector<const Target*> targets_for(const Host& host) const;
 
@@ -101,6 +103,8 @@ class Exports {
   std::vector<Target> targets_;
   HostIndex by_iqn_;
   HostIndex by_srp_id_;
+  std::map<std::string, const Target*> targets_by_iqn_;
+  std::map<std::string, const Target*> targets_by_port_id_;
   std::map<std::string, Exported> volumes_;
 };
 

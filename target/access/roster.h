@@ -44,6 +44,7 @@ class Session : public scsi::Session, public ListHook<> {
  private:
   friend class Roster;
   void follow(const Exports& exports);
+  void report(Severity severity, std::string kind, std::string_view what);
 
   Roster& roster_;
   Connection& connection_;

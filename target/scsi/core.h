@@ -27,12 +27,12 @@ class Core {
   EventSink& events() { return events_; }
 
  private:
+  friend class Nexus;
   friend class Session;
   friend class Worker;
   uint64_t next_serial() { return ++last_serial_; }
-  // The live nexus with that ID, or null.
-  std::shared_ptr<Nexus> find_nexus(const NexusId& id);
-  std::shared_ptr<Nexus> start_nexus(const NexusId& id);
+  // The live nexus with that ID, or a new one.
+  std::shared_ptr<Nexus> enter_nexus(const NexusId& id, bool anew);
   void forget_ended_nexus(const NexusId& id);
 
   EventSink& events_;

@@ -50,10 +50,10 @@ struct ReservationRequest {
   uint64_t action_key = 0;
   bool persist = false;     // APTPL
   bool unregister = false;  // For a move.
-  // For a move, where to. For a registration, whom it covers besides the sender: the sender's
-  // other target ports (ALL_TG_PT), and the initiator ports that it lists (SPEC_I_PT).
-  std::vector<NexusId> other_ports;
+  // For a move, where to. For a registration, the initiator ports that it lists (SPEC_I_PT).
   std::vector<NexusId> others;
+  // For a registration, the sender on the other target ports (ALL_TG_PT).
+  std::vector<NexusId> other_ports;
 };
 
 // What a change means for the other nexuses.

@@ -70,6 +70,13 @@ class Session {
   // Victims of other nexuses end as TASK ABORTED.
   Async<FunctionResult> manage(Function function, uint64_t lun, uint64_t tag);
 
+  // For initiators that keep waiting for the commands that their own reset has hit, as Linux's
+  // ib_srp does: those then end as TASK ABORTED before the reset does, unless ABORT TASK named
+  // them.
+  void answer_reset_victims() { answers_reset_victims_ = true; }
+  // Aborts every task silently, lets no new one start, and has the link disconnect.
+  void dismiss(const std::string& reason);
+
   // Follows a new configuration: aborts the tasks of LUNs that are gone or have become read-only,
   // and raises the unit attentions.
   void regrant(Grant grant);
@@ -78,7 +85,7 @@ class Session {
 
   // Unique in the daemon. The channels of one nexus have the same nexus_serial().
   uint64_t serial() const { return serial_; }
-  uint64_t nexus_serial() const;
+  uint64_t nexus_serial() const { return nexus_serial_; }
   // How many sessions the nexus has, on all threads.
   unsigned channels() const;
   const NexusId& nexus_id() const { return id_; }
@@ -94,19 +101,30 @@ class Session {
   struct Victims;
 
   Async<> execute(Task& task);
-  LunView* find_view(uint64_t lun);
+  LunView* find_view(uint64_t lun);  // As on the wire.
   LunView* view_at(size_t index);
   bool must_wait_for_order(const Task& task) const;
   bool can_grant(uint32_t bytes) const;
+  bool grant_buffer(Task& task, uint32_t bytes);
   void release_buffer(Task& task);
-  void account(Task& task);
+  Async<> wait_for_turn();
+  void leave();
+  void enter(Task& task, Phase phase);
+  void account(const Task& task);
   void wake_waiting() {
     if (waiting_count_ > 0) wake_.schedule();
   }
+  void wake();
+  void abort_all();
+  void abort_users_of(const LunGrant& lun, bool only_writers);
+  void report_function(Function function, const std::string& volume, size_t victims);
   void abort(Task& task, Task::Abort how);
   Async<size_t> abort_everywhere(const Victims& victims);
   static Async<> abort_on(Worker& worker, const Victims& victims, std::atomic<size_t>& found);
   static Async<> evict_on(Worker& worker, const NexusId& id, uint64_t newer_serial);
+  static bool any_task(Worker& worker,
+                       const std::function<bool(const Session&, const Task&)>& test);
+  Async<FunctionResult> carry_out(Function function, uint64_t lun, uint64_t tag);
   Async<> abort_preempted(const Task& sender, const std::vector<NexusId>& nexuses);
 
   Worker& worker_;
@@ -115,6 +133,7 @@ class Session {
   Grant grant_;
   Link& link_;
   std::shared_ptr<Nexus> nexus_;
+  uint64_t nexus_serial_ = 0;
   // One for each of grant_.luns, made at first use.
   std::vector<std::unique_ptr<LunView>> views_;
   std::vector<std::unique_ptr<LunView>> retired_views_;  // Until their tasks have ended.
@@ -122,6 +141,7 @@ class Session {
   unsigned barriers_ = 0;  // ORDERED and HEAD OF QUEUE tasks.
   unsigned calls_ = 0;     // Of open() and manage().
   bool closing_ = false;
+  bool answers_reset_victims_ = false;
   uint64_t granted_bytes_ = 0;
   // Tasks take their turns for buffers in order.
   struct BufferTurn : ListHook<> {};

@@ -82,12 +82,12 @@ class Task : public ListHook<> {
   enum class Abort : uint8_t { kNo, kWithStatus, kSilently };
   enum class Kind : uint8_t { kOther, kRead, kWrite };
 
-  void enter(Phase phase, Instant now);
-
   Abort abort_ = Abort::kNo;
   Phase phase_ = Phase::kOrder;
   Kind kind_ = Kind::kOther;
   bool fetch_cancelled_ = false;
+  bool faulted_ = false;
+  bool unstaged_ = false;  // Its unasked data had to be dropped.
   uint32_t staged_bytes_ = 0;
   uint32_t granted_bytes_ = 0;
   uint64_t serial_ = 0;

@@ -19,7 +19,7 @@ namespace rdmatgt::scsi {
 
 // What hosts have chosen with MODE SELECT.
 struct Modes {
-  std::optional<bool> write_cache;  // Unset: as configured.
+  bool write_cache = true;  // It is on only if the configuration allows it too.
   bool write_protect = false;
   bool descriptor_sense = false;
   bool operator==(const Modes&) const = default;
@@ -84,7 +84,7 @@ class Unit {
     bool thin = false;
     bool read_only = false;
     bool write_cache = true;
-    bool default_write_cache = true;
+    bool write_cache_allowed = true;
     bool write_protect = false;
     bool descriptor_sense = false;
     bool has_attention = false;
@@ -97,6 +97,7 @@ class Unit {
 
   void attach(uint64_t nexus, const NexusId& id);
   void detach(uint64_t nexus);
+  std::vector<NexusId> attached() const;
   void raise_attention(uint64_t nexus, Sense attention);
   std::optional<Sense> take_attention(uint64_t nexus);
   void reset();
