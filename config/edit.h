@@ -18,6 +18,9 @@ Checked<Document> rewrite(const Document& original, Config intended);
 // are spelt out, so that they still mean the same files.
 Checked<Document> relocate(const Document& original, const std::string& path);
 
+// The configuration as a file of its own, with no comments, and "(secret)" for each secret.
+std::string redacted_text(const Config& config);
+
 struct Export {
   std::string volume;
   std::vector<std::string> hosts;

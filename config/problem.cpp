@@ -5,8 +5,9 @@
 namespace rdmatgt::config {
 
 std::string Problem::to_string() const {
-  return printable(fmt::format("{}{}: {}{}{}", file, line == 0 ? "" : fmt::format(":{}", line),
-                               cause, suggestion.empty() ? "" : "; ", suggestion));
+  std::string place = line == 0 ? file : fmt::format("{}:{}", file, line);
+  if (!place.empty()) place += ": ";
+  return printable(place + cause + (suggestion.empty() ? "" : "; ") + suggestion);
 }
 
 Error to_error(const Problems& problems) {

@@ -9,8 +9,8 @@ namespace rdmatgt::config {
 
 // Something that keeps a configuration from loading. It never holds a secret.
 struct Problem {
-  std::string file;
-  size_t line = 0;  // From 1; 0 where the whole file is meant.
+  std::string file;  // Empty for an edit, whose text no file holds.
+  size_t line = 0;   // From 1; 0 where the whole file is meant.
   std::string cause;
   std::string suggestion;  // May be empty.
 

@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <filesystem>
-
 #include "base/files.h"
 #include "config/keys.h"
 #include "config/spelling.h"
@@ -54,16 +52,6 @@ std::string advice_for_unknown(const Node& node, const Names& known) {
   return advice;
 }
 
-// ".." stays, because the folder before it may be a symbolic link.
-std::string resolve(const std::string& folder, const std::string& path) {
-  if (path.starts_with("rbd:")) return path;
-  std::filesystem::path result;
-  for (const auto& part : std::filesystem::path(folder) / path) {
-    if (part != "." && !part.empty()) result /= part;
-  }
-  return result;
-}
-
 Result<std::string> read_secret(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -112,7 +100,7 @@ class Reader {
     if (!value) return findings_.add(node.line, "{}: {}", name, value.error().message);
     member = std::move(*value);
     if constexpr (std::is_same_v<T, std::string>) {
-      if (kind.is_path) member = resolve(folder_, member);
+      if (kind.is_path) member = values::resolve_path(folder_, member);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "config/values.h"
 
 #include <charconv>
+#include <filesystem>
 
 #include "base/text.h"
 #include "config/spelling.h"
@@ -141,6 +142,16 @@ Kind<std::string> secret() {
   Kind<std::string> kind = string_in_quotes(check_secret);
   kind.is_secret = true;
   return kind;
+}
+
+// ".." stays, because the folder before it may be a symbolic link.
+std::string resolve_path(const std::string& folder, const std::string& path) {
+  if (path.starts_with("rbd:")) return path;
+  std::filesystem::path result;
+  for (const auto& part : std::filesystem::path(folder) / path) {
+    if (part != "." && !part.empty()) result /= part;
+  }
+  return result;
 }
 
 Kind<std::string> path() {

@@ -47,6 +47,8 @@ Kind<IpAddress> address();
 Kind<Subnet> subnet();
 Kind<Endpoint> endpoint();
 
+std::string resolve_path(const std::string& folder, const std::string& path);
+
 // The rule for a secret, wherever it comes from.
 Result<std::string> check_secret(std::string_view secret);
 
