@@ -10,8 +10,6 @@
 
 namespace rdmatgt::iscsi {
 
-class Context;
-
 // One I/O thread's iSCSI connections, over TCP and iSER. Only that thread may use it.
 class Engine {
  public:
@@ -28,7 +26,8 @@ class Engine {
   size_t connections() const;
 
  private:
-  std::unique_ptr<Context> context_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace rdmatgt::iscsi

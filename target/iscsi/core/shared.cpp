@@ -3,8 +3,21 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
+
+#include "base/files.h"
 
 namespace rdmatgt::iscsi {
+
+Shared::Shared(size_t logins_max) : logins_max_(logins_max) {
+  std::array<uint8_t, 16> salt{};
+  fill_random(salt);
+  salt_ = bytes_text(salt);
+}
+
+size_t Shared::secret_hash(const std::string& text) const {
+  return std::hash<std::string>()(salt_ + text);
+}
 
 size_t Shared::default_logins_max() {
   constexpr rlim_t kLoginsMax = 1024;

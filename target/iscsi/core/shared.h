@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <string>
 
 namespace rdmatgt::iscsi {
 
@@ -12,7 +13,7 @@ namespace rdmatgt::iscsi {
 class Shared {
  public:
   // Past `logins_max` connections that have no normal session, a new one evicts an old one.
-  explicit Shared(size_t logins_max = default_logins_max()) : logins_max_(logins_max) {}
+  explicit Shared(size_t logins_max = default_logins_max());
   // 1024, or half of the descriptors that the process may open if that is less.
   static size_t default_logins_max();
 
@@ -25,7 +26,11 @@ class Shared {
   void note_departure() { --logins_; }
   bool crowded() const { return logins_ >= logins_max_; }
 
+  // The same for the life of the daemon, and not predictable from outside.
+  size_t secret_hash(const std::string& text) const;
+
  private:
+  std::string salt_;
   const size_t logins_max_;
   std::atomic<size_t> logins_ = 0;
   std::mutex mutex_;
