@@ -42,6 +42,7 @@ bool address_fits(const Host& host, const std::optional<IpAddress>& address) {
 
 Refusal address_refusal(const Host& host, const Login& login) {
   std::vector<std::string> allowed;
+  allowed.reserve(host.rules.addresses.size());
   for (const Subnet& subnet : host.rules.addresses) allowed.push_back(subnet.to_string());
   const std::string seen =
       login.address ? login.address->to_string() : "a native InfiniBand login, with no IP address";

@@ -101,6 +101,7 @@ void Unit::detach(uint64_t nexus) {
 std::vector<NexusId> Unit::attached() const {
   const std::lock_guard lock(mutex_);
   std::vector<NexusId> ids;
+  ids.reserve(attachments_.size());
   for (const auto& [serial, attachment] : attachments_) ids.push_back(attachment.id);
   return ids;
 }

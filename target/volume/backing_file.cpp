@@ -171,7 +171,7 @@ Result<> BackingFile::resize(uint64_t size_bytes) {
   } else {
     const uint64_t before = *size_bytes_;
     expect_size(std::min(before, size_bytes));
-    if (const auto sized = set_size(fd(), size_bytes, path_); !sized) {
+    if (auto sized = set_size(fd(), size_bytes, path_); !sized) {
       expect_size(before);
       return sized;
     }

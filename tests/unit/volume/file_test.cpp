@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <list>
 #include <thread>
 
 #include "base/files.h"
@@ -86,15 +87,12 @@ Async<> count_up(Volume& volume, Executor& here, int times) {
 }
 
 TEST_P(Files, ThreadsThatModifyOneBlockLoseNoUpdate) {
-  {
-    std::array<std::jthread, 3> threads;
-    std::array<std::unique_ptr<EventLoop>, 3> loops = {make_loop(), make_loop(), make_loop()};
-    for (size_t i = 0; i < threads.size(); ++i) {
-      threads[i] = std::jthread(
-          [this, own = loops[i].get()] { run_to_end(*own, count_up(*volume, *own, 500)); });
-    }
-    for (auto& thread : threads) thread.join();
+  const std::array loops = {make_loop(), make_loop(), make_loop()};
+  std::list<std::jthread> threads;
+  for (const auto& own : loops) {
+    threads.emplace_back([&] { run_to_end(*own, count_up(*volume, *own, 500)); });
   }
+  threads.clear();
   ByteVector block(4096);
   ASSERT_EQ(run_to_end(*loop, volume->read(*loop, 0, block)), IoStatus::kOk);
   EXPECT_EQ(load_be<4>(block, 0), 1500U);
