@@ -99,6 +99,9 @@ class Channel {
 // The longest message that a Channel receives. It holds an SRP or iSER command with 8 KiB of data.
 constexpr uint32_t kMessageBytesMax = 8192 + 128;
 
+// The most receives that one Channel can reserve.
+constexpr uint32_t kReceivesMax = 256;
+
 // The most private data that a REP can carry.
 constexpr size_t kReplyDataBytesMax = 196;
 

@@ -63,6 +63,8 @@ class Listener {
 
  private:
   struct Waiting;
+  template <class Address>
+  std::unique_ptr<Binding> bind(const Address& address, StateChanged changed);
   void take(Arrival arrival);
   void follow_with_native();
 
