@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.h"
 #include "target/access/exports.h"
 
 namespace rdmatgt::srp {

@@ -26,7 +26,7 @@ class Engine {
   size_t connection_count() const { return connections_.size(); }
 
  private:
-  Async<> run(std::unique_ptr<Connection> connection);
+  Async<> run(std::unique_ptr<Connection> connection, std::unique_ptr<cm::Request> request);
 
   access::Roster& roster_;
   std::set<Connection*> connections_;
