@@ -1,0 +1,11 @@
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+
+add_executable(rdmatgtd daemon.cpp main.cpp process.cpp)
+target_compile_definitions(rdmatgtd PRIVATE RDMATGT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rdmatgtd PRIVATE rdmatgt_control CLI11::CLI11 spdlog::spdlog
+                      PkgConfig::SYSTEMD)
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+install(TARGETS rdmatgtd)

@@ -1,0 +1,140 @@
+#include "target/daemon/daemon.h"
+
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+
+#include <csignal>
+
+#include "base/text.h"
+#include "target/control/server.h"
+#include "target/daemon/process.h"
+#include "target/service/service.h"
+
+namespace rdmatgt::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+[[noreturn]] void exit_with(const Error& error) {
+  for (std::string_view rest = error.message; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    fmt::print(stderr, "rdmatgtd: {}\n", printable(line));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  }
+  std::_Exit(EXIT_FAILURE);
+}
+
+template <class T>
+T or_exit(Result<T> result) {
+  if (!result) exit_with(result.error());
+  return std::move(*result);
+}
+
+// Owns every part, and belongs to the control thread.
+class Daemon {
+ public:
+  Daemon(const Options& options, const config::Daemon& settings, UniqueFd signals)
+      : loop_(or_exit(EventLoop::create({.use_io_uring = false}))),
+        directory_(or_exit(state::Directory::open(settings.state_dir, {}))),
+        log_(or_exit(monitor::EventLog::open(*loop_, settings.state_dir, {.print = print_event}))),
+        service_(or_exit(service::Service::create(*loop_, settings, directory_, *log_))),
+        server_(*loop_, or_exit(control::SocketFile::prepare(settings.control_socket)), methods_),
+        signals_(std::move(signals)) {
+    std::ignore = options;
+    service_->add_follower([this](const config::Config& next) {
+      return
+          [this, groups = control::RoleGroups::from(next.daemon)] { server_.set_groups(groups); };
+    });
+  }
+
+  [[noreturn]] void serve(config::Document document) {
+    loop_->post([&] { start(std::move(document)).detach(); });
+    for (;;) loop_->run();
+  }
+
+ private:
+  Async<> start(config::Document document) {
+    Result<> started = co_await service_->start(std::move(document));
+    if (started) started = server_.start();
+    if (!started) {
+      server_.stop();
+      co_await service::ends_within(*loop_, 1s, log_->flush());
+      exit_with(started.error());
+    }
+    signal_watch_.emplace(*loop_, signals_.get(), EPOLLIN, [this](uint32_t) { take_signal(); });
+    ::sd_notify(0, "READY=1");
+    say(Severity::kInfo, fmt::format("rdmatgtd {} serves {}; volumes: {}, I/O threads: {}",
+                                     RDMATGT_VERSION, service_->document().path,
+                                     service_->volumes().size(), service_->threads().size()));
+  }
+
+  void take_signal() {
+    signalfd_siginfo signal{};
+    if (::read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
+    if (signal.ssi_signo == SIGHUP) {
+      reload().detach();
+    } else if (!stop_began_) {
+      stop().detach();
+    } else if (loop_->now() - *stop_began_ > kSlowStop) {
+      say(Severity::kError, "rdmatgtd stops without its last flush, as it was told to");
+      exit(EXIT_FAILURE).detach();
+    }
+  }
+
+  Async<> reload() {
+    service::Change change{.make = service::Change::from_own_file(),
+                           .file = service::Change::File::kLeave};
+    co_await service_->change(std::move(change));
+  }
+
+  Async<> stop() {
+    stop_began_ = loop_->now();
+    ::sd_notify(0, "STOPPING=1");
+    // The control socket stays for now, so that a slow stop can be looked into.
+    Timer slow(*loop_, [this] {
+      say(Severity::kWarning,
+          "rdmatgtd waits for a disk before it stops; see `rdmatgt inflight`, or send the signal "
+          "again to stop at once");
+    });
+    slow.arm(kSlowStop);
+    const Result<> flushed = co_await service_->shutdown();
+    slow.cancel();
+    if (!flushed) say(Severity::kError, flushed.error().message);
+    say(Severity::kInfo, "rdmatgtd has stopped");
+    co_await exit(flushed ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+
+  Async<> exit(int status) {
+    co_await service::ends_within(*loop_, 1s, log_->flush());
+    server_.stop();
+    std::_Exit(status);
+  }
+
+  void say(Severity severity, std::string message) {
+    log_->report({severity, "daemon", std::move(message)});
+  }
+
+  static constexpr Duration kSlowStop = 2s;
+
+  std::unique_ptr<EventLoop> loop_;
+  state::Directory directory_;
+  std::unique_ptr<monitor::EventLog> log_;
+  std::unique_ptr<service::Service> service_;
+  control::MethodTable methods_;
+  control::Server server_;
+  UniqueFd signals_;
+  std::optional<Watch> signal_watch_;
+  std::optional<Instant> stop_began_;
+};
+
+}  // namespace
+
+void run(const Options& options) {
+  UniqueFd signals = take_signals();
+  raise_limits();
+  config::Document document = or_exit(service::as_result(config::load_file(options.config_path)));
+  Daemon daemon(options, document.config.daemon, std::move(signals));
+  daemon.serve(std::move(document));
+}
+
+}  // namespace rdmatgt::daemon
