@@ -117,7 +117,7 @@ Result<Subnet> Subnet::parse(std::string_view text) {
   subnet.prefix_bits_ = bits + 128 - width;
   if (const Raw network = masked(address->bytes(), subnet.prefix_bits_);
       network != address->bytes()) {
-    return fail(R"("{}" is ambiguous: write "{}" for that address, or "{}/{}" for its network)",
+    return fail(R"("{}" is ambiguous; write "{}" for that address, or "{}/{}" for its network)",
                 text, address->to_string(), raw_text(network, address->is_v4()), bits);
   }
   return subnet;

@@ -56,7 +56,7 @@ Result<uint64_t> parse_bytes(std::string_view text, Quantity quantity, bool is_r
   const size_t power = plain ? 0 : kUnitLetters.find(unit[0]) + 1;
   const std::string_view rest = plain ? "" : std::string_view(unit).substr(1);
   const bool decimal = rest == "b";
-  const bool maybe_bits = quantity.unit.ends_with('b') && (plain || decimal);
+  const bool maybe_bits = quantity.unit.ends_with('b');
   if (!plain && (power == 0 || !(rest.empty() || rest == "i" || rest == "ib" || decimal))) {
     return fail(
         R"("{}" is not understood; write a number and K, M, G or T, as in "10G" or "1.5 GiB")",
