@@ -31,6 +31,7 @@ Binding::Binding(EventLoop& loop, Address address, rdma_port_space space, OnRequ
       space_(space),
       on_request_(std::move(on_request)),
       changed_(std::move(changed)),
+      removals_(loop),
       retry_(loop, [this] { listen_again(); }) {
   const auto* endpoint = std::get_if<Endpoint>(&address_);
   if (endpoint != nullptr && !endpoint->address.is_wildcard()) {
@@ -47,6 +48,7 @@ ListenState Binding::listen() {
     return {.problem = done.error().message, .code = done.error().code};
   }
   retry_.cancel();
+  removals_.cover_device_of(*id_);
   return {.listening = true, .device = id_->verbs != nullptr ? device_name(*id_) : ""};
 }
 
@@ -91,6 +93,7 @@ void Binding::take_events() {
     if (!event) return;
     if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
       CmId id(event->id);
+      removals_.cover_device_of(*id);
       on_request_(std::move(id), std::move(*event));
     } else if (event->type == RDMA_CM_EVENT_ADDR_CHANGE) {
       return listen_again();

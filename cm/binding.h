@@ -8,6 +8,7 @@
 
 #include "cm/address_monitor.h"
 #include "cm/listener.h"
+#include "cm/removal_watch.h"
 #include "cm/verbs.h"
 
 namespace rdmatgt::cm {
@@ -46,6 +47,7 @@ class Binding {
   CmId id_;
   std::unique_ptr<Watch> watch_;
   std::unique_ptr<AddressMonitor> monitor_;
+  RemovalWatch removals_;
   Timer retry_;
 };
 

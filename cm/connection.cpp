@@ -15,6 +15,7 @@ constexpr int kChecksPerDeadline = 3;
 // Soft-RoCE in Linux 6.1 and siw never say when it has.
 constexpr Duration kHardwareFlushTime = std::chrono::milliseconds(500);
 constexpr Duration kSoftwareFlushTime = std::chrono::milliseconds(10);
+constexpr Duration kRtuTime = std::chrono::seconds(1);
 
 Result<Parameters> settle_reply(const Handshake& handshake, const Lane& lane) {
   Parameters reply = handshake.reply;
@@ -253,7 +254,7 @@ void Connection::note_first_packet() {
 
 void Connection::note_last_receive() {
   saw_last_receive_ = true;
-  if (flush_wait_.armed()) flush_wait_.arm({});
+  if (flush_wait_.armed()) disconnect_and_wait();
   // If the QP has failed by itself, the completion that names the cause should be seen first.
   if (is_open()) progress_check_.arm(kSoftwareFlushTime);
 }
@@ -274,13 +275,20 @@ void Connection::close(std::string reason) {
 void Connection::begin_teardown() {
   ibv_qp_attr error{.qp_state = IBV_QPS_ERR};
   ibv_modify_qp(qp_.get(), &error, IBV_QP_STATE);
-  // Also answers the peer's DREQ, for which it would wait over a minute.
-  rdma_disconnect(cm_id_.get());
-  const bool flushed = saw_last_receive_ || own_receives_ || lane_->device().failed();
-  flush_wait_.arm(flushed                         ? Duration{}
-                  : lane_->device().is_software() ? kSoftwareFlushTime
-                                                  : kHardwareFlushTime);
+  disconnect_and_wait();
   handler_.on_closing(close_reason_);
+}
+
+// Called again for each event that can shorten the wait.
+void Connection::disconnect_and_wait() {
+  // Also answers the peer's DREQ, for which it would wait over a minute.
+  if (rep_answered_ && !std::exchange(disconnected_, true)) rdma_disconnect(cm_id_.get());
+  const Device& device = lane_->device();
+  Duration wait = device.is_software() ? kSoftwareFlushTime : kHardwareFlushTime;
+  if (saw_last_receive_ || own_receives_) wait = {};
+  // A REJ that overtakes the REP is lost on the peer, whereas a DREQ after its RTU is not.
+  if (!rep_answered_) wait = kRtuTime;
+  flush_wait_.arm(device.failed() ? Duration{} : wait);
 }
 
 // Destroying the QP is what proves that the adapter has let go of all memory, so nothing here

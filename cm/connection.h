@@ -49,6 +49,7 @@ class Connection final : public Channel {
   void take_cm_events();
 
   void begin_teardown();
+  void disconnect_and_wait();
   void end_teardown();
   void release();
 
@@ -75,6 +76,8 @@ class Connection final : public Channel {
   uint64_t messages_received_ = 0;
   uint64_t messages_at_last_check_ = 0;
   Instant last_progress_;
+  bool rep_answered_ = false;
+  bool disconnected_ = false;
   bool saw_last_receive_ = false;
 
   Deferred doorbell_;

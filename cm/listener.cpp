@@ -78,6 +78,10 @@ Listener::~Listener() = default;
 
 const ListenState& Listener::state() const { return binding_->state(); }
 
+const ListenState* Listener::native_state() const {
+  return native_binding_ ? &native_binding_->state() : nullptr;
+}
+
 template <class Address>
 std::unique_ptr<Binding> Listener::bind(const Address& address, StateChanged changed) {
   const auto on_request = [this](CmId id, CmEvent event) {

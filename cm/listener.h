@@ -58,6 +58,8 @@ class Listener {
   ~Listener();
 
   const ListenState& state() const;
+  // Null where the listener takes no native connections.
+  const ListenState* native_state() const;
   // For later connections.
   void set_reply(const Parameters& reply) { options_.reply = reply; }
 
