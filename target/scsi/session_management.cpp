@@ -23,9 +23,14 @@ struct Session::Victims {
     return units.empty() || std::ranges::any_of(units, is_used);
   }
 
+  // A host gives up only the tasks of the LUN that it named. It still waits for a copy to that
+  // unit, and for tasks that reach it by another LUN.
+  bool is_named(const Task& task) const { return !lun || decode_lun(task.lun) == lun; }
+
   std::vector<NexusId> nexuses;              // Empty: all.
   std::vector<std::shared_ptr<Unit>> units;  // Empty: all.
   std::optional<uint64_t> tag;
+  std::optional<uint16_t> lun;
   const Task* except = nullptr;
   // The nexus that asked, if it will reuse its tasks' tags and memory after the answer.
   uint64_t requester = 0;
@@ -118,7 +123,8 @@ Async<> Session::abort_on(Worker& worker, const Victims& victims, std::atomic<si
       if (!victims.covers(task)) continue;
       ++found;
       if (victims.only_count) continue;
-      session->abort(task, silently ? Task::Abort::kSilently : Task::Abort::kWithStatus);
+      const bool given_up = silently && victims.is_named(task);
+      session->abort(task, given_up ? Task::Abort::kSilently : Task::Abort::kWithStatus);
     }
   }
   if (victims.only_count) co_return;
@@ -188,6 +194,7 @@ Async<FunctionResult> Session::carry_out(Function function, uint64_t lun, uint64
   } else if (function != Function::kNexusReset) {
     if (view == nullptr) co_return FunctionResult::kNoSuchLun;
     victims.units.push_back(view->grant.unit);
+    victims.lun = view->grant.lun;
   }
 
   const size_t found = co_await abort_everywhere(victims);

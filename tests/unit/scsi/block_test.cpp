@@ -218,5 +218,18 @@ TEST_F(Blocks, SeededRandomCommandsAllEnd) {
   EXPECT_GT(good, 1000U);
 }
 
+TEST_F(Blocks, AResetOfACopysDestinationGivesTheCopyAStatus) {
+  Host& host = login("a");
+  disks[1].store->hold_writes();
+  const TestTask& sent_to_lun0 = host.send(copy(0x60, 0, 0x61, 0, 1));
+  auto reset = host.session.manage(Function::kLunReset, uint64_t{1} << 48, 0);
+  threads.run();
+  EXPECT_FALSE(reset.done());
+  disks[1].store->release_writes();
+  threads.finish(std::move(reset));
+  EXPECT_EQ(sent_to_lun0.status, Status::kTaskAborted);
+  EXPECT_FALSE(sent_to_lun0.was_silent);
+}
+
 }  // namespace
 }  // namespace rdmatgt::scsi
