@@ -169,10 +169,9 @@ Async<Outcome> mode_select(Command& command) {
 
   bool must_flush = false;
   const Unit::Edit edit = [&](HostState& state, ReservationEffects&) {
-    const Modes before = state.modes;
     const Outcome applied = apply_pages(command.view().refresh(), list, state.modes);
-    must_flush = (before.write_cache && !state.modes.write_cache) ||
-                 (!before.write_protect && state.modes.write_protect);
+    // Also where nothing changes: an earlier attempt may have been aborted before its flush.
+    must_flush = !state.modes.write_cache || state.modes.write_protect;
     return applied;
   };
   ReservationEffects effects;

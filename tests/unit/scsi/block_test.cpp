@@ -231,5 +231,17 @@ TEST_F(Blocks, AResetOfACopysDestinationGivesTheCopyAStatus) {
   EXPECT_FALSE(sent_to_lun0.was_silent);
 }
 
+TEST_F(Blocks, ARepeatedModeSelectMakesUpForTheFlushThatAnAbortSkipped) {
+  Host& host = login("a");
+  ByteVector page = mode_page(host, 0x08);
+  page[2] = 0;
+  ASSERT_TRUE(host.send(write16(0, 1, 1)).good());
+  const TestTask& first = host.start(mode_select(page));
+  threads.finish(host.session.manage(Function::kAbortTask, 0, first.tag));
+  ASSERT_TRUE(host.send(mode_select(page)).good());
+  disks[0].store->cut_power();
+  EXPECT_EQ(byte_at(0), 1);
+}
+
 }  // namespace
 }  // namespace rdmatgt::scsi
