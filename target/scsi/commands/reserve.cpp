@@ -128,6 +128,12 @@ void report_change(const Command& command, const ReservationRequest& request) {
   }
 }
 
+// Registering another initiator, or releasing what all registrants hold, could undo a fence.
+bool affects_others(const ReservationRequest& request, const Reservations& state) {
+  return !request.others.empty() || (request.action == Action::kRelease &&
+                                     state.holds(request.nexus) && state.sole_holder() == nullptr);
+}
+
 // Extents and third parties are obsolete. A host that may only read must not lock out writers.
 Outcome check_plain_reserve(const Command& command) {
   if ((command.cdb()[1] & 0x1f) != 0) return invalid_cdb_field(1);
@@ -201,6 +207,9 @@ Async<Outcome> persistent_reserve_out(Command& command) {
     if (command.task().aborted()) return Status::kTaskAborted;
     if (command.unit().reserved_by()) return Status::kReservationConflict;
     const Reservations before = state.reservations;
+    if (command.view().grant.read_only && affects_others(request, before)) {
+      return sense::kWriteProtected;
+    }
     const Outcome applied = state.reservations.apply(request, effects);
     if (command.view().grant.read_only) state.reservations.persist |= before.persist;
     changed = state.reservations != before;

@@ -171,5 +171,22 @@ TEST_F(Fencing, APlainReserveEndsWithItsNexusOrAReset) {
   EXPECT_TRUE(may_write(other));
 }
 
+TEST_F(Fencing, AHostThatMayOnlyReadCannotLetAFencedOneBackIn) {
+  Host& holder = registered("a", 1);
+  ASSERT_TRUE(holder.send(reserve_out(Action::kReserve, Type::kWriteExclusiveAll, 1, 0)).good());
+  Host& fenced = login("07", 0, 3);
+  Grant read_only = grant(3);
+  read_only.luns[0].read_only = true;
+  Host& reader = connect("08", 1, read_only);
+  reader.clear_attentions();
+
+  const Request for_other = reserve_out(Action::kRegister, Type::kNone, 0, 2, kListsInitiators);
+  EXPECT_EQ(reader.send(with_srp_id(for_other, 24, 0x07)).cause(), sense::kWriteProtected);
+  EXPECT_TRUE(reader.send(reserve_out(Action::kRegisterIgnoringKey, Type::kNone, 0, 2)).good());
+  EXPECT_EQ(reader.send(reserve_out(Action::kRelease, Type::kWriteExclusiveAll, 2, 0)).cause(),
+            sense::kWriteProtected);
+  EXPECT_FALSE(may_write(fenced));
+}
+
 }  // namespace
 }  // namespace rdmatgt::scsi
