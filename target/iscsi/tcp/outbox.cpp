@@ -9,6 +9,9 @@ namespace {
 constexpr size_t kPartsPerCall = 512;
 // A pooled PDU keeps room for sense data or a rejected header, but not for a long text.
 constexpr size_t kKeptCopyBytes = 128;
+// A command leaves the window when its reply is queued, so a peer that does not read could pile up
+// any number. With this a full window is no backlog to speak of, but twice that is.
+constexpr size_t kBacklogOfCommandBytes = kKiB;
 
 }  // namespace
 
@@ -23,7 +26,7 @@ void Outbox::add_copy(const Reply& header, Bytes data) {
 void Outbox::add_borrowed(const Reply& header, Bytes data, Command* last_of) {
   Pdu& pdu = pool_.acquire();
   pdu.last_of = last_of;
-  pdu.backlog_bytes = 0;
+  pdu.backlog_bytes = last_of != nullptr ? kBacklogOfCommandBytes : 0;
   add(pdu, header, data);
 }
 

@@ -43,7 +43,8 @@ class Outbox {
   void clear();
 
   bool empty() const { return queue_.empty(); }
-  // The memory that copies hold. Borrowed data is limited by the session's share of buffers.
+  // The memory that copies hold, and a little for each command. Data that was read from a volume
+  // is limited by the session's share of buffers.
   size_t backlog_bytes() const { return backlog_bytes_; }
 
  private:

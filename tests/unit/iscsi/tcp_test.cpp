@@ -220,6 +220,20 @@ TEST_F(Tcp, AHostThatDoesNotReadIsNotListenedTo) {
   for (int i = 0; i < 100; ++i) EXPECT_EQ(host.take().data, data);
 }
 
+TEST_F(Tcp, UnreadParameterDataCannotPileUp) {
+  TcpInitiator& host = login();
+  host.give_room(0);
+  constexpr int kInquiries = 1000;
+  for (int i = 0; i < kInquiries; ++i) {
+    Request inquiry = host.read(0, 96);
+    inquiry.tail = {0x12, 0, 0, 0, 96};
+    host.send(inquiry);
+  }
+  EXPECT_LE(pools[0].used_bytes(), 2 * kWindowCommands * BufferPool::kSmallestBytes);
+  host.give_room(SIZE_MAX);
+  for (int i = 0; i < kInquiries; ++i) ASSERT_EQ(host.take().data.size(), 96U);
+}
+
 TEST_F(Tcp, AHangUpAtAnyByteLeavesNothingBehind) {
   for (size_t cut = 0; cut < 2 * (kHeaderBytes + kBlock); cut += 23) {
     TcpInitiator& host = login({"InitialR2T=No"});
