@@ -3,11 +3,13 @@
 #include <array>
 #include <new>
 
+#include "base/sanitizer.h"
+
 namespace rdmatgt {
 namespace {
 
 constexpr size_t kGrainBytes = 64;
-#ifdef __SANITIZE_ADDRESS__
+#if RDMATGT_ADDRESS_SANITIZER
 constexpr size_t kClasses = 0;  // Recycling would hide a use after free.
 #else
 constexpr size_t kClasses = 32;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#ifdef __SANITIZE_ADDRESS__
+#include "base/sanitizer.h"
+
+#if RDMATGT_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(address, size)
