@@ -105,6 +105,11 @@ void FakePeer::resume() {
   advance_.schedule();
 }
 
+void FakePeer::let_through(size_t operations) {
+  allowance_ = operations;
+  advance_.schedule();
+}
+
 void FakePeer::queue(Operation operation) {
   if (closed_) return CHECK(operation.completion == nullptr);
   operations_.push_back(std::move(operation));
@@ -118,7 +123,8 @@ void FakePeer::close(std::string reason) {
 }
 
 void FakePeer::advance() {
-  while (!operations_.empty() && !stalled_ && !closing_) {
+  for (size_t left = std::exchange(allowance_, 0);
+       !operations_.empty() && !closing_ && (!stalled_ || left-- > 0);) {
     if (!carry_out(operations_.front())) {
       close("remote access error");
       break;

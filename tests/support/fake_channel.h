@@ -47,6 +47,8 @@ class FakePeer {
   // While stalled, operations wait. Closing still fails them.
   void stall() { stalled_ = true; }
   void resume();
+  // While stalled, lets this many through at the executor's next pass.
+  void let_through(size_t operations);
   size_t waiting_operations() const { return operations_.size(); }
 
   cm::Handshake handshake;  // reply_data holds what accept() sent.
@@ -84,6 +86,7 @@ class FakePeer {
   cm::Channel::Handler* handler_ = nullptr;
   std::map<uint32_t, Region> regions_;
   std::deque<Operation> operations_;
+  size_t allowance_ = 0;
   bool accepted_ = false;
   bool stalled_ = false;
   bool closing_ = false;
