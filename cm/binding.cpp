@@ -70,13 +70,22 @@ Result<> Binding::try_to_listen() {
   } else {
     std::memcpy(&address, &std::get<sockaddr_ib>(address_), sizeof(sockaddr_ib));
   }
-  if (rdma_bind_addr(id_.get(), reinterpret_cast<sockaddr*>(&address)) != 0 ||
-      rdma_listen(id_.get(), kBacklog) != 0) {
-    return listen_failure(errno);
+  if (rdma_bind_addr(id_.get(), reinterpret_cast<sockaddr*>(&address)) != 0) {
+    const int code = errno;
+    return listen_failure(code == EADDRNOTAVAIL && can_bind_any_port() ? EADDRINUSE : code);
   }
+  if (rdma_listen(id_.get(), kBacklog) != 0) return listen_failure(errno);
   watch_ =
       std::make_unique<Watch>(loop_, events_->fd, EPOLLIN, [this](uint32_t) { take_events(); });
   return {};
+}
+
+// Where a wildcard is one of two that want a port, the kernel reports a missing address.
+bool Binding::can_bind_any_port() {
+  const auto* endpoint = std::get_if<Endpoint>(&address_);
+  if (endpoint == nullptr) return true;
+  const auto probe = create_id(*events_, space_);
+  return probe && bind_to_any_port(**probe, endpoint->address);
 }
 
 void Binding::listen_again() { set_state(listen()); }

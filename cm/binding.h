@@ -30,6 +30,7 @@ class Binding {
  private:
   ListenState listen();
   Result<> try_to_listen();
+  bool can_bind_any_port();
   void listen_again();
   void stop();
   void take_events();

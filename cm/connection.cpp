@@ -245,6 +245,8 @@ void Connection::take_cm_events() {
         break;
       default: break;
     }
+    rep_answered_ = true;
+    if (flush_wait_.armed()) disconnect_and_wait();
   }
 }
 

@@ -27,9 +27,7 @@ void RemovalWatch::cover_device_of(const rdma_cm_id& id) {
         std::make_unique<Watch>(loop_, events_->fd, EPOLLIN, [this](uint32_t) { take_events(); });
   }
   auto sentinel = create_id(*events_, RDMA_PS_UDP);
-  sockaddr_storage address = Endpoint{local->address, 0}.to_sockaddr();
-  if (sentinel && rdma_bind_addr(sentinel->get(), reinterpret_cast<sockaddr*>(&address)) == 0 &&
-      (*sentinel)->verbs == id.verbs) {
+  if (sentinel && bind_to_any_port(**sentinel, local->address) && (*sentinel)->verbs == id.verbs) {
     sentinels_.emplace(id.verbs, std::move(*sentinel));
   }
 }

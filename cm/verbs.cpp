@@ -30,6 +30,11 @@ Result<CmId> create_id(rdma_event_channel& channel, rdma_port_space space) {
   return CmId(id);
 }
 
+bool bind_to_any_port(rdma_cm_id& id, const IpAddress& address) {
+  sockaddr_storage any_port = Endpoint{address, 0}.to_sockaddr();
+  return rdma_bind_addr(&id, reinterpret_cast<sockaddr*>(&any_port)) == 0;
+}
+
 std::optional<CmEvent> next_event(rdma_event_channel& channel) {
   rdma_cm_event* event = nullptr;
   if (rdma_get_cm_event(&channel, &event) != 0) return std::nullopt;

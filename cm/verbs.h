@@ -49,6 +49,7 @@ void make_nonblocking(int fd);
 // It does not block.
 Result<EventChannel> open_event_channel();
 Result<CmId> create_id(rdma_event_channel& channel, rdma_port_space space);
+bool bind_to_any_port(rdma_cm_id& id, const IpAddress& address);
 std::optional<CmEvent> next_event(rdma_event_channel& channel);
 
 // The ID must be bound to a device.

@@ -91,6 +91,13 @@ TEST_F(Listening, WaitsForAPortThatIsTaken) {
   connect();
 }
 
+TEST_F(Listening, TellsAPortThatAWildcardHasFromAMissingAddress) {
+  const Endpoint wildcard{*IpAddress::parse("0.0.0.0"), listener_options.endpoint.port};
+  const Listener holder(*loop, {wildcard}, nullptr, nullptr);
+  start();
+  EXPECT_EQ(listener->state().code, EADDRINUSE);
+}
+
 TEST_F(Listening, ListensOnIpv6) {
   listener_options.endpoint.address = IpAddress::parse(std::getenv("LAB_ADDR6")).value();
   EXPECT_EQ(connect().channel->handshake().local, listener_options.endpoint);
