@@ -65,8 +65,8 @@ struct CompletionDump {
 };
 
 struct CqDump {
-  uint64_t id = 0;      // Unique in the process.
-  uint32_t handle = 0;  // The verbs handle.
+  uint64_t id = 0;       // Unique in the process.
+  uint32_t creator = 0;  // The ID of the thread that made it, which the kernel also records.
   std::string device;
   uint32_t size = 0;
   uint32_t reserved = 0;  // The worst case of its QPs.
@@ -80,6 +80,7 @@ struct CqDump {
 
 struct SrqDump {
   uint64_t id = 0;  // The same as its CQ's.
+  uint32_t creator = 0;
   std::string device;
   uint32_t size = 0;
   uint32_t buffer_bytes = 0;

@@ -139,7 +139,7 @@ void Lane::dispatch(const ibv_wc& completion) {
 CqDump Lane::dump_cq() const {
   const auto count = static_cast<uint32_t>(connections_.size());
   CqDump dump{.id = id_,
-              .handle = cq_->handle,
+              .creator = creator_,
               .device = device_->name(),
               .size = static_cast<uint32_t>(cq_->cqe),
               .reserved = count * send_queue_size_ +
@@ -166,6 +166,7 @@ void Lane::add_to(Dump& dump) const {
   }
   if (!receives_) return;
   dump.srqs.push_back({.id = id_,
+                       .creator = creator_,
                        .device = device_->name(),
                        .size = receives_->size(),
                        .buffer_bytes = kMessageBytesMax,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <array>
 #include <memory>
 #include <optional>
@@ -68,6 +70,7 @@ class Lane final : public Poller,
   const std::shared_ptr<Device> device_;
   Counters& counters_;
   const uint64_t id_ = next_object_id();
+  const uint32_t creator_ = ::gettid();
   uint32_t send_queue_size_ = 0;
   uint32_t vector_ = 0;
   size_t connections_max_ = 0;
