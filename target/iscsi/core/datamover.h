@@ -59,7 +59,7 @@ class Datamover {
   // Why the peer must be given up, or null.
   virtual const char* stall() const { return nullptr; }
   // Nothing more will be sent: close as soon as that cannot cost the peer the last PDU.
-  virtual void finish() {}
+  virtual void finish() = 0;
   // Closes now; later calls do nothing. Connection::on_closed() follows.
   virtual void close(const std::string& reason) = 0;
 };

@@ -152,7 +152,16 @@ void Mover::post(Reply header, Bytes data, std::optional<uint32_t> invalidate,
   channel_->send(message, invalidate, &done);
 }
 
-void Mover::on_completion(bool) { --sends_under_way_; }
+void Mover::on_completion(bool) {
+  --sends_under_way_;
+  if (finishing_) finish();
+}
+
+// At once, because libiscsi 1.19 leaves the disconnect to the target, and crashes on a late one.
+void Mover::finish() {
+  finishing_ = true;
+  if (sends_under_way_ == 0) close("the session has ended");
+}
 
 void Mover::recycle(Command& command) {
   pools_.commands.release(static_cast<IserCommand&>(command));

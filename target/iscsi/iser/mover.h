@@ -45,6 +45,7 @@ class Mover final : public Datamover, private cm::Channel::Handler, private cm::
   void send(Reply header, Bytes data) override;
   void deliver(Command& command, const Reply& status, Bytes sense) override;
   void recycle(Command& command) override;
+  void finish() override;
   void close(const std::string& reason) override;
 
  private:
@@ -66,6 +67,7 @@ class Mover final : public Datamover, private cm::Channel::Handler, private cm::
   Connection* connection_ = nullptr;
   const Parameters* parameters_ = nullptr;  // After the login.
   bool invalidates_ = false;
+  bool finishing_ = false;
   bool closing_ = false;
   uint32_t sends_under_way_ = 0;
 };

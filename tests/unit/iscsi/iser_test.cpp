@@ -147,6 +147,16 @@ TEST_F(Iser, ADisconnectInEveryPhaseLeavesNothingBehind) {
   EXPECT_FALSE(host.peer.channel_exists());
 }
 
+TEST_F(Iser, TheTargetDisconnectsAsSoonAsItsLogoutReplyHasArrived) {
+  IserInitiator& host = login_iser();
+  host.peer.stall();
+  host.send(host.request(Opcode::kLogout, true));
+  EXPECT_TRUE(host.connected());
+  host.peer.resume();
+  EXPECT_EQ(host.take().opcode, Opcode::kLogoutReply);
+  EXPECT_FALSE(host.connected());
+}
+
 TEST_F(Iser, NoPduOutgrowsTheInitiatorsBuffers) {
   IserInitiator& host = login_iser();
   EXPECT_EQ(host.ask(host.ping(), pattern(4096)).data, pattern(128));
