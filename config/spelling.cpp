@@ -12,6 +12,7 @@ constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kNameBytesMax = 64;
 constexpr size_t kIqnBytesMax = 223;  // RFC 7143, 4.2.7.1.
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kNoBreakSpace = "\u00a0";  // Web pages put it before a unit.
 constexpr std::string_view kUnitLetters = "kmgtpe";
 
 std::string_view trimmed(std::string_view text) {
@@ -27,7 +28,9 @@ struct Quantity {
 Quantity split_quantity(std::string_view text) {
   text = trimmed(text);
   const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-  return {text.substr(0, end), trimmed(text.substr(end))};
+  std::string_view unit = trimmed(text.substr(end));
+  if (unit.starts_with(kNoBreakSpace)) unit.remove_prefix(kNoBreakSpace.size());
+  return {text.substr(0, end), unit};
 }
 
 // `number` times `base` to the `power`, to the nearest byte.

@@ -131,6 +131,7 @@ std::string advice_for(std::string_view description, std::string_view line) {
     if (contains(line, quote)) return "use straight quotes (\") in place of curly ones";
   }
   if (contains(line, "\u00a0")) return "replace the no-break space with a plain one";
+  if (line.starts_with("```")) return "remove the ``` lines that came with the pasted text";
   if (line.starts_with(';') || line.starts_with("//")) return "start a comment with #";
   if (contains(description, "escape")) return "put text with a backslash in 'single quotes'";
   if (contains(description, "parsing string")) return "close the quotes on the same line";

@@ -132,6 +132,7 @@ TEST(Load, EachFaultGetsItsLineItsCauseAndASuggestion) {
       {"[volume.a]\npath = “/a”", 2, "straight quotes"},
       {"[volume.a]\npath = \"C:\\data\"", 2, "single quotes"},
       {"\n\n# caf\xe9\n", 3, "UTF-8"},
+      {"```toml\n[daemon]\n```", 1, "remove the ```"},
       {"[daemon]\n[daemon]", 2, "once"},
       {"daemon.buffer_memory = '10GB'", 1, "\"10GiB\""},
       {"daemon.cpus = [1, 1]", 1, "twice"},

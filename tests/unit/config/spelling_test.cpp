@@ -6,8 +6,8 @@ namespace rdmatgt::config {
 namespace {
 
 TEST(Spelling, SizesCountInPowersOf1024) {
-  for (const char* text : {"10G", "10g", "10GiB", "10 GiB", " 10 gib ", "10Gi", "10240M",
-                           "10737418240", "10737418240 B", "0.009765625T"}) {
+  for (const char* text : {"10G", "10g", "10GiB", "10 GiB", " 10 gib ", "10Gi", "10\u00a0GiB",
+                           "10240M", "10737418240", "10737418240 B", "0.009765625T"}) {
     EXPECT_EQ(parse_size(text).value_or(0), uint64_t{10} << 30) << text;
   }
 }
