@@ -54,6 +54,9 @@ Result<> add_argument(const Parameter& parameter, const std::vector<std::string>
     return fail("{} is given more than once", parameter.name);
   }
   for (const std::string& word : words) {
+    // Or a forgotten value would swallow the --dry-run after it.
+    if (parameter.is_option() && word.starts_with("--"))
+      return fail("{} needs a value", parameter.name);
     if (parameter.type != Type::kFile && !is_utf8(word))
       return fail("{} is not UTF-8", parameter.name);
     Json& slot =

@@ -93,6 +93,7 @@ Command with_dry_run(Command command) {
 }
 
 Command alias(std::string name, Command command) {
+  for (std::string& example : command.examples) example.replace(0, command.name.size(), name);
   command.name = std::move(name);
   return command;
 }

@@ -29,6 +29,11 @@ Json problems_json(const config::Problems& problems) {
   return list;
 }
 
+// As a failed copy or a wrong redirection leaves it.
+bool is_blank(const std::string& text) {
+  return text.find_first_not_of(" \t\r\n") == std::string::npos;
+}
+
 Result<int> check(Context& context, Json& arguments) {
   const auto document = config::load_file(arguments["file"]);
   if (!document) {
@@ -36,12 +41,14 @@ Result<int> check(Context& context, Json& arguments) {
     complain(config::to_error(document.error()).message);
     return kFailed;
   }
+  if (is_blank(document->text))
+    complain("rdmatgt: warning: the file is empty, so it serves nothing");
   const std::string understood = config::redacted_text(document->config);
   if (context.json) {
     print_json({{"valid", true}, {"problems", Json::array()}, {"understood", understood}});
   } else if (!arguments.contains("quiet")) {
-    say("{}{}# Valid: {}. Above is what was understood, without the defaults.", understood,
-        understood.empty() ? "" : "\n", summary_of(document->config));
+    if (!understood.empty()) say("# What was understood, without the defaults:\n\n{}", understood);
+    say("# Valid: {}.", summary_of(document->config));
   }
   return kDone;
 }
@@ -54,6 +61,9 @@ Result<int> apply_file(Context& context, Json& arguments) {
   // JSON would replace bytes that are not UTF-8, and the daemon would install the result.
   if (!is_utf8(*text))
     return tl::unexpected(config::to_error(config::load_text(*text, path).error()));
+  if (is_blank(*text) && !arguments.contains("force") && !arguments.contains("dry_run")) {
+    return fail("{} is empty, so it would end every export; if that is meant, add --force", path);
+  }
   arguments["text"] = *text;
   if (context.address.host.empty()) {
     const auto whole_path = daemon_path(context, path);

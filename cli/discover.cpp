@@ -2,36 +2,20 @@
 
 #include <fcntl.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "api/srp_discovery.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "cm/sidr_client.h"
+#include "config/spelling.h"
 
 namespace rdmatgt::cli {
 namespace {
 
-constexpr uint16_t kSrpPort = 5555;
 constexpr std::chrono::seconds kTimeout{10};
 // Ends the paging against a peer that makes targets up. A daemon has 65535 target ports at most.
 constexpr size_t kTargetsMax = 65535;
-
-Result<Endpoint> parse_portal(std::string_view text) {
-  const auto whole = IpAddress::parse(text);
-  if (whole) return Endpoint{*whole, kSrpPort};
-  const size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos) return pass_on(whole);
-  const auto address = IpAddress::parse(text.substr(0, colon));
-  if (!address) return pass_on(whole);
-  uint16_t port = 0;
-  const auto [end, error] = std::from_chars(text.begin() + colon + 1, text.end(), port);
-  if (error != std::errc() || end != text.end() || port == 0) {
-    return fail("the port in \"{}\" must be a number from 1 to 65535", text);
-  }
-  return Endpoint{*address, port};
-}
 
 struct Findings {
   cm::LocalPort from;
@@ -81,7 +65,7 @@ void complain(const std::string& message) {
 }  // namespace
 
 int discover(const DiscoverOptions& options) {
-  const auto portal = parse_portal(options.address);
+  const auto portal = config::parse_endpoint(options.address, default_port(config::Protocol::kSrp));
   const Result<Findings> found = portal ? ask(*portal) : pass_on(portal);
   if (!found) {
     complain(found.error().message);

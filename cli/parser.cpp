@@ -149,6 +149,10 @@ Result<const Command*> parse_command_line(const std::vector<Chapter>& chapters,
   } catch (const CLI::Success& success) {
     root.exit(success);
     return nullptr;
+  } catch (const CLI::ArgumentMismatch& error) {
+    mistake = error.what();
+    if (mistake.ends_with(" missing"))
+      mistake = mistake.substr(0, mistake.find(':')) + " needs a value";
   } catch (const CLI::ParseError& error) {
     const auto stray = root.remaining(true);
     mistake = stray.empty() ? error.what() : explain_stray_word(*innermost(root).first, stray[0]);

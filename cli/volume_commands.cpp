@@ -85,8 +85,7 @@ Parameter the_volume() { return {"NAME", "name", Type::kVolume, "The volume", Co
 std::vector<Parameter> volume_options() {
   return {{"--block-size", "block_bytes", Type::kSize, "512 (the default) or 4096"},
           {"--write-cache", "write_cache", Type::kOnOff, "off makes each write durable at once"},
-          {"--thin", "thin", Type::kOnOff, "Whether hosts can give space back"},
-          {"--read-only", "read_only", Type::kOnOff, "For every host"}};
+          {"--thin", "thin", Type::kOnOff, "Whether hosts can give space back"}};
 }
 
 std::vector<Parameter> new_volume(const std::string& path_help) {
@@ -95,7 +94,8 @@ std::vector<Parameter> new_volume(const std::string& path_help) {
           {"--export", "hosts", Type::kHost, "Export it to this host too; repeat for more",
            Count::kAny},
           {"--target", "target", Type::kTarget, "With --export: through this target"},
-          {"--lun", "lun", Type::kNumber, "With --export: as this LUN"}};
+          {"--lun", "lun", Type::kNumber, "With --export: as this LUN"},
+          {"--read-only", "read_only", Type::kFlag, "No host may write"}};
 }
 
 std::vector<Command> volume_changes() {
@@ -115,9 +115,10 @@ std::vector<Command> volume_changes() {
        .run = change("volume.add")},
       {.name = "volume update",
        .summary = "Change a volume's path or options",
-       .parameters =
-           std::vector{the_volume(), {"--path", "path", Type::kPath, "Where its store is now"}} +
-           volume_options(),
+       .parameters = std::vector{the_volume(),
+                                 {"--path", "path", Type::kPath, "Where its store is now"},
+                                 {"--read-only", "read_only", Type::kOnOff, "For every host"}} +
+                     volume_options(),
        .examples = {"volume update db --write-cache off"},
        .run = change("volume.update")},
       {.name = "volume resize",
