@@ -4,7 +4,7 @@ rdmatgt_library(cli
   SOURCES access_commands.cpp arguments.cpp command.cpp completion.cpp config_commands.cpp
           daemon_process.cpp diagnose_commands.cpp discover.cpp listings.cpp output.cpp parser.cpp
           proxy.cpp serve.cpp standalone_commands.cpp units.cpp value.cpp volume_commands.cpp
-          watch_commands.cpp
+          watch_commands.cpp adapter_command.cpp queue_commands.cpp
   PUBLIC rdmatgt_api rdmatgt_config
   PRIVATE rdmatgt_cm CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace rdmatgt::inspect {
-namespace {
-
-// Long enough for a second sample to get round a file that blocks.
-constexpr std::chrono::seconds kStartUp{3};
-
-}  // namespace
 
 AdapterMonitor::AdapterMonitor(Executor& here, EventSink& events, Options options)
     : events_(events),
@@ -64,14 +58,11 @@ void AdapterMonitor::start_sample(const std::shared_ptr<Watched>& watched) {
                   });
 }
 
-Async<> AdapterMonitor::first_samples() {
-  const Duration left = start_ + kStartUp - Clock::now();
-  if (left <= Duration{}) co_return;
-  const std::function<bool()> ready = [this] {
+Async<> AdapterMonitor::first_samples(Duration patience) {
+  return dispatch_.wait(patience, [this] {
     return listed_ &&
            std::ranges::all_of(watched_, [](const auto& entry) { return entry.second->taken > 0; });
-  };
-  co_await dispatch_.wait(left, ready);
+  });
 }
 
 std::vector<const Adapter*> AdapterMonitor::adapters() const {

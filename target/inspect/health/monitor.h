@@ -23,8 +23,8 @@ class AdapterMonitor {
 
   AdapterMonitor(Executor& here, EventSink& events, Options options);
 
-  // Ends once every adapter has been read. It waits only in the first seconds after the start.
-  Async<> first_samples();
+  // Ends once every adapter has been read, or the patience is spent.
+  Async<> first_samples(Duration patience);
   // Sorted by name, and valid until the next step of the loop.
   std::vector<const Adapter*> adapters() const;
   // Why there is none.
@@ -45,7 +45,6 @@ class AdapterMonitor {
 
   EventSink& events_;
   const Options options_;
-  const Instant start_ = Clock::now();
   std::map<std::string, std::shared_ptr<Watched>> watched_;
   bool listing_ = false;
   bool listed_ = false;

@@ -14,6 +14,7 @@ class Monitor : public TreeTest {
  protected:
   void start(unsigned readers_max = 8) {
     monitor.emplace(*loop, events, AdapterMonitor::Options{sources, 5ms, 50ms, readers_max});
+    testing::run_to_end(*loop, monitor->first_samples(100ms));
     run_until([&] { return monitor->unavailable() != "not read yet"; });
   }
   // The test's own time limit ends a wait that is in vain.
