@@ -49,7 +49,7 @@ Connection::Route Connection::route(const Request& request) {
   last_heard_ = executor_.now();
   const Opcode opcode = request.opcode();
   const bool logging_in = state_ != State::kFullFeature;
-  const uint32_t bytes_max = logging_in || peer_.discovery ? kLoginSegmentBytes : kTcpSegmentBytes;
+  const uint32_t bytes_max = logging_in ? kLoginSegmentBytes : peer_.receive_segment_bytes();
   const char* fault = nullptr;
   if (state_ == State::kOpening) {
     fault = "a PDU came before the login was answered";
@@ -57,7 +57,7 @@ Connection::Route Connection::route(const Request& request) {
     fault = logging_in ? "the peer sent something other than an iSCSI login request"
                        : "a login request came after the login";
   } else if (request.data_bytes.value() > bytes_max) {
-    fault = "a PDU carries more data than the target's MaxRecvDataSegmentLength";
+    fault = "a PDU carries more data than the target has declared that it receives";
   } else if (!tasks_) {
     return Route::kControl;
   } else if (opcode == Opcode::kCommand) {
@@ -187,7 +187,7 @@ void Connection::on_text(const Request& request, Bytes data) {
   // The roster does not know of discovery sessions, so they are checked again at each request.
   const access::Exports& exports = registry_.roster().exports();
   auto host = exports.identify(peer_.login);
-  if (host && !peer_.authentication->still_holds_for((*host)->rules)) {
+  if (host && peer_.discovery && !peer_.authentication->still_holds_for((*host)->rules)) {
     host = tl::unexpected(
         access::Refusal{Rule::kChap, "the host's configuration has changed since its login"});
   }

@@ -127,8 +127,7 @@ LoginPhase::Outcome<> LoginPhase::answer(Pairs pairs, const access::Exports& exp
   negotiate(std::move(pairs), peer_.over_rdma(), peer_.parameters, text_);
   if (!in_security && !peer_.parameters.rdma_extensions &&
       !std::exchange(declared_segment_length_, true)) {
-    text_.answer("MaxRecvDataSegmentLength",
-                 std::to_string(peer_.over_rdma() ? kIserSegmentBytes : kTcpSegmentBytes));
+    text_.answer("MaxRecvDataSegmentLength", std::to_string(peer_.receive_segment_bytes()));
   }
   return {};
 }

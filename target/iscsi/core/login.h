@@ -5,6 +5,7 @@
 
 #include "target/access/exports.h"
 #include "target/iscsi/core/chap.h"
+#include "target/iscsi/core/limits.h"
 #include "target/iscsi/core/negotiation.h"
 #include "target/iscsi/core/shared.h"
 #include "target/iscsi/core/wire.h"
@@ -14,6 +15,11 @@ namespace rdmatgt::iscsi {
 // What a connection has learnt of its initiator.
 struct Peer {
   bool over_rdma() const { return login.transport == config::Protocol::kIser; }
+  // The most data that it may put in one PDU after the login.
+  uint32_t receive_segment_bytes() const {
+    if (discovery) return kLoginSegmentBytes;
+    return over_rdma() ? kIserSegmentBytes : kTcpSegmentBytes;
+  }
 
   access::Login login;
   std::optional<IpAddress> local_address;  // At which it reached us.

@@ -3,14 +3,21 @@
 #include <algorithm>
 
 namespace rdmatgt::iscsi {
+namespace {
+
+// A thread with so few is not where the crowd is, and may hold nothing but real hosts.
+constexpr size_t kSparedPerThread = 8;
+
+}  // namespace
 
 void Registry::add(std::unique_ptr<Datamover> mover, Peer peer) {
   if (stopping_) return;
-  if (shared_.crowded()) evict();
+  if (shared_.crowded() && lobby_size_ >= kSparedPerThread) evict();
   auto owned = std::make_unique<Connection>(*this, std::move(mover), std::move(peer));
   Connection& connection = *owned;
   connections_.emplace(&connection, std::move(owned));
   lobby_[connection.address()].push_back(&connection);
+  ++lobby_size_;
   shared_.note_arrival();
   connection.start();
 }
@@ -21,7 +28,6 @@ void Registry::evict() {
     if (left.second.size() != right.second.size()) return left.second.size() < right.second.size();
     return left.second.front()->arrival() > right.second.front()->arrival();
   });
-  if (busiest == lobby_.end()) return;
   Connection& victim = *busiest->second.front();
   leave_lobby(victim);
   victim.evict();
@@ -34,6 +40,7 @@ void Registry::leave_lobby(Connection& connection) {
   if (place == group->second.end()) return;
   group->second.erase(place);
   if (group->second.empty()) lobby_.erase(group);
+  --lobby_size_;
   shared_.note_departure();
 }
 

@@ -34,6 +34,7 @@ class Registry {
   std::map<Connection*, std::unique_ptr<Connection>> connections_;
   // By address, oldest first.
   std::map<std::optional<IpAddress>, std::list<Connection*>> lobby_;
+  size_t lobby_size_ = 0;
   bool stopping_ = false;
   Condition departure_;
 };

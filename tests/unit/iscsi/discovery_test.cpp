@@ -108,6 +108,21 @@ TEST_F(Discovery, FollowsANewConfiguration) {
   EXPECT_TRUE(reported("refusal", "at discovery"));
 }
 
+TEST_F(Discovery, TakesAsMuchInAPduAsItDeclares) {
+  TcpInitiator& host = connect();
+  const Pdu reply = host.login_step(kToFullFeature, names("plain", ""));
+  const size_t declared = std::stoul(reply.key("MaxRecvDataSegmentLength"));
+  EXPECT_EQ(host.ask(host.ping(), ByteVector(declared)).opcode, Opcode::kNopIn);
+  EXPECT_EQ(host.ask(host.ping(), ByteVector(declared + 1)).opcode, Opcode::kReject);
+}
+
+TEST_F(Discovery, ANormalSessionOutlivesTheRenamingOfItsHost) {
+  TcpInitiator& host = login();
+  hosts[0].rules.name = targets[0].luns[0].hosts[0] = "renamed";
+  reconfigure();
+  EXPECT_EQ(send_targets(host, ""), store_only);
+}
+
 TEST_F(Discovery, ReachesNoDisk) {
   TcpInitiator& host = discover();
   EXPECT_EQ(host.ask(host.write(0, kBlock), pattern(kBlock)).opcode, Opcode::kReject);

@@ -214,6 +214,15 @@ TEST_F(Login, IdleConnectionsDisplaceOnlyTheirOwnKind) {
   EXPECT_EQ(working.ask(working.test_unit_ready()).status, 0);
 }
 
+TEST_F(Login, ACrowdOnAnotherThreadDisplacesNobodyHere) {
+  TcpInitiator& host = connect("192.0.2.3", 1);
+  for (size_t i = 0; i < 3 * kLoginsMax; ++i) {
+    connect("192.0.2.99", 0);
+    connect("192.0.2.99", 1).hang_up();
+  }
+  EXPECT_EQ(host.login_step(kToFullFeature, names("plain", kStore)).flags, kToFullFeature);
+}
+
 TEST(SessionHandles, AreNeverZeroAndNeverShared) {
   Shared shared;
   std::vector<bool> seen(1 << 16);
