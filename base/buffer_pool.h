@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -90,7 +91,7 @@ class Buffer {
 class BufferPool {
  public:
   static constexpr uint32_t kSmallestBytes = 4 * kKiB;
-  static constexpr uint32_t kLargestBytes = 8 * kMiB;
+  static constexpr uint32_t kLargestBytes = 32 * kMiB;
 
   BufferPool() = default;
   BufferPool(const BufferPool&) = delete;
@@ -110,7 +111,7 @@ class BufferPool {
   friend class Buffer;
   List<Slab>& slabs_with_room(uint32_t buffer_bytes);
 
-  std::array<List<Slab>, 12> with_room_;
+  std::array<List<Slab>, std::bit_width(kLargestBytes / kSmallestBytes)> with_room_;
   std::vector<std::unique_ptr<Slab>> slabs_;
   uint64_t used_bytes_ = 0;
   uint64_t mapped_bytes_ = 0;

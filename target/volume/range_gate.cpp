@@ -5,7 +5,7 @@
 namespace rdmatgt::volume {
 namespace {
 
-// No smaller than the largest write, which so touches at most two stripes.
+// Nearly every write is smaller, and so touches at most two stripes.
 constexpr uint64_t kStripeBytes = 8 * kMiB;
 
 }  // namespace

@@ -92,7 +92,8 @@ void put_third_party_copy(const Command& command, ParameterData& page) {
 
 void put_block_limits(const Command& command, ParameterData& page) {
   const uint32_t physical_blocks = kPhysicalBlockBytes / command.block_bytes();
-  page.zeros(1).put<1>(kCompareAndWriteBlocksMax).put<2>(physical_blocks);
+  page.put<1>(0x01);  // WRITE SAME needs a count.
+  page.put<1>(kCompareAndWriteBlocksMax).put<2>(physical_blocks);
   // No optimal length: Linux would align partitions and size its read-ahead by it.
   page.put<4>(kTransferBytesMax / command.block_bytes()).zeros(8);
   if (command.state().thin) {

@@ -83,13 +83,14 @@ Async<Outcome> write_same(Command& command) {
   const uint8_t flags = command.cdb()[1];
   const uint8_t no_data = cdb_bytes_of(command.cdb()[0]) == 16 ? 0x01 : 0;
   if ((flags & ~(kUnmap | no_data)) != 0) co_return invalid_cdb_field(1);
-  BlockRange blocks = BlockRange::of(command.cdb());
+  const BlockRange blocks = BlockRange::of(command.cdb());
   if (!blocks.fits(command.state().blocks)) co_return sense::kLbaOutOfRange;
-  if (blocks.blocks == 0) blocks.blocks = command.state().blocks - blocks.lba;
+  // A count of 0 would otherwise wipe the rest of the disk.
+  if (blocks.blocks == 0) co_return invalid_cdb_field(blocks.count_field);
   const uint32_t data_bytes = (flags & no_data) != 0 ? 0 : command.block_bytes();
   if (command.task().out_bytes != data_bytes) co_return sense::kInvalidFieldInCommandIu;
   Outcome outcome = co_await command.receive(data_bytes);
-  if (!outcome.good() || blocks.blocks == 0) co_return outcome;
+  if (!outcome.good()) co_return outcome;
 
   const Bytes received = command.buffer(data_bytes);
   const ByteVector block(received.begin(), received.end());

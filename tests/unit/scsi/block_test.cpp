@@ -149,6 +149,8 @@ TEST_F(Blocks, CompareAndWriteNamesTheFirstDifferenceAndWritesNothing) {
 
 TEST_F(Blocks, WriteSameWithAPatternWritesItEvenIfAskedToUnmap) {
   Host& host = login("a");
+  EXPECT_EQ(host.send(block16(0x93, 10, 0, ByteVector(kBlock, 4))).cause(),
+            sense::kInvalidFieldInCdb);
   ASSERT_TRUE(host.send(block16(0x93, 10, 5000, ByteVector(kBlock, 4), kUnmapBit)).good());
   EXPECT_EQ(disks[0].store->contents(10 * kBlock, 5000 * kBlock), ByteVector(5000 * kBlock, 4));
   const ByteVector& status = host.send(block16(0x9e, 11, 64, {}, 0x12)).data_in;

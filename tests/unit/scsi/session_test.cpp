@@ -116,7 +116,7 @@ TEST_F(Sessions, AnOrderedTaskDividesThoseBeforeItFromThoseAfter) {
 
 TEST_F(Sessions, AWriteSameOverTheWholeDiskLetsOthersInAndCanBeAborted) {
   Host& host = login("a");
-  const TestTask& fill = host.start(block16(0x93, 0, 0, ByteVector(kBlock, 1)));
+  const TestTask& fill = host.start(block16(0x93, 0, kBlocks, ByteVector(kBlock, 1)));
   const TestTask& write = host.start(write16(kBlocks - 2, 1, 2));
   for (int i = 0; i < 3; ++i) threads[0].step();
   EXPECT_TRUE(write.good());
