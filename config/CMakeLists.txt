@@ -1,4 +1,4 @@
-# Only its headers are used, in syntax.cpp.
+# Only its headers are used, through toml_library.h.
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 rdmatgt_library(config

@@ -210,7 +210,7 @@ void Splicer::edit_brackets(const Node& brackets, const BracketEdit& edit) {
     if (one_on_each_line) {
       insert(line_begin(closer), indent + added + comma + '\n', Rank::kItem);
     } else if (added.starts_with('{') && !is_first) {
-      insert(spaces_before(closer), '\n' + indent + added + comma, Rank::kItem);
+      insert(spaces_before(closer), fmt::format("\n{}{}{}", indent, added, comma), Rank::kItem);
     } else {
       const bool tight = is_first && brackets.kind == Node::Kind::kArray;
       insert(spaces_before(closer), (tight ? "" : " ") + added + comma, Rank::kItem);

@@ -1,14 +1,9 @@
 #include "config/syntax.h"
 
-// toml++ 3.3 asserts on some malformed text that it goes on to refuse properly. With NDEBUG it
-// would tell the compiler to assume those conditions.
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <boost/locale/utf.hpp>
+
+#include "config/toml_library.h"
 
 namespace rdmatgt::config {
 namespace {

@@ -133,6 +133,8 @@ TEST(Load, EachFaultGetsItsLineItsCauseAndASuggestion) {
       {"[volume.a]\npath = \"C:\\data\"", 2, "single quotes"},
       {"\n\n# caf\xe9\n", 3, "UTF-8"},
       {"```toml\n[daemon]\n```", 1, "remove the ```"},
+      {"[host.büro]", 1, "[volume.NAME]"},
+      {"[daemon]\nж = 1", 2, "key = value"},
       {"[daemon]\n[daemon]", 2, "once"},
       {"daemon.buffer_memory = '10GB'", 1, "\"10GiB\""},
       {"daemon.cpus = [1, 1]", 1, "twice"},
