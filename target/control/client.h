@@ -25,14 +25,10 @@ class Client : public std::enable_shared_from_this<Client> {
   bool is_open() const { return static_cast<bool>(socket_); }
   bool has_room() const { return unsent_.size() - sent_bytes_ < kUnsentBytesMax; }
 
-  // What the client has subscribed to. The serial tells a feed that it has been replaced.
-  struct Subscription {
-    unsigned serial = 0;
-    bool events = false;
-    uint64_t last_event_id = 0;
-  };
-  Subscription subscription;
-  // Called when output has drained, for what can be sent later as well as now.
+  // Has on_room called soon, if there is room.
+  void wake() { advance_.schedule(); }
+
+  // For a subscription, which it also keeps alive. Called whenever more can be sent.
   std::function<void()> on_room;
 
  private:

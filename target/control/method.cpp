@@ -71,6 +71,12 @@ Result<> check_object(Json& values, const std::vector<Parameter>& accepted) {
 
 }  // namespace
 
+Json wrap(const char* key, Json value) {
+  Json object;
+  object[key] = std::move(value);
+  return object;
+}
+
 Result<Params> Params::check(Json values, const std::vector<Parameter>& accepted) {
   if (values.is_null() || (values.is_array() && values.empty())) values = Json::object();
   if (const auto checked = check_object(values, accepted); !checked) return pass_on(checked);

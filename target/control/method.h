@@ -67,10 +67,14 @@ struct Call {
 
 using Reply = Async<Result<Json>>;
 
+// The object {key: value}.
+Json wrap(const char* key, Json value);
+
 struct Method {
   Role role = Role::kObserve;
   std::vector<Parameter> parameters;
   std::function<Reply(Call&)> handler;
+  bool in_bundle = true;  // If an observer can call it with no parameters.
 };
 
 using MethodTable = std::map<std::string, Method>;

@@ -3,7 +3,6 @@ find_package(spdlog REQUIRED)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
 add_executable(rdmatgtd daemon.cpp main.cpp process.cpp)
-target_compile_definitions(rdmatgtd PRIVATE RDMATGT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rdmatgtd PRIVATE rdmatgt_control CLI11::CLI11 spdlog::spdlog
                       PkgConfig::SYSTEMD)
 # CLI11 is slow to optimise, and runs once.

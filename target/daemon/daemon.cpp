@@ -6,9 +6,11 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "target/control/methods/methods.h"
 #include "target/control/server.h"
 #include "target/daemon/process.h"
-#include "target/service/service.h"
+#include "target/monitor/metrics.h"
+#include "target/monitor/space.h"
 
 namespace rdmatgt::daemon {
 namespace {
@@ -38,9 +40,21 @@ class Daemon {
         directory_(or_exit(state::Directory::open(settings.state_dir, {}))),
         log_(or_exit(monitor::EventLog::open(*loop_, settings.state_dir, {.print = print_event}))),
         service_(or_exit(service::Service::create(*loop_, settings, directory_, *log_))),
+        snapshots_(or_exit(service::SnapshotList::load(*service_))),
+        diagnosis_(*service_, *log_),
+        doctor_(*service_, diagnosis_, options.sysfs_root),
+        history_(*loop_, service_->threads()),
+        space_watch_(*loop_, service_->volumes(), *log_),
+        metrics_(*service_, diagnosis_, *log_),
+        parts_{*service_, snapshots_, *log_, diagnosis_, doctor_, history_, methods_},
         server_(*loop_, or_exit(control::SocketFile::prepare(settings.control_socket)), methods_),
         signals_(std::move(signals)) {
-    std::ignore = options;
+    control::add_inventory_methods(parts_);
+    control::add_activity_methods(parts_);
+    control::add_diagnosis_methods(parts_);
+    control::add_config_methods(parts_);
+    control::add_volume_methods(parts_);
+    control::add_access_methods(parts_);
     service_->add_follower([this](const config::Config& next) {
       return
           [this, groups = control::RoleGroups::from(next.daemon)] { server_.set_groups(groups); };
@@ -72,19 +86,13 @@ class Daemon {
     signalfd_siginfo signal{};
     if (::read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
     if (signal.ssi_signo == SIGHUP) {
-      reload().detach();
+      control::reload_on_signal(parts_).detach();
     } else if (!stop_began_) {
       stop().detach();
     } else if (loop_->now() - *stop_began_ > kSlowStop) {
       say(Severity::kError, "rdmatgtd stops without its last flush, as it was told to");
       exit(EXIT_FAILURE).detach();
     }
-  }
-
-  Async<> reload() {
-    service::Change change{.make = service::Change::from_own_file(),
-                           .file = service::Change::File::kLeave};
-    co_await service_->change(std::move(change));
   }
 
   Async<> stop() {
@@ -120,7 +128,14 @@ class Daemon {
   state::Directory directory_;
   std::unique_ptr<monitor::EventLog> log_;
   std::unique_ptr<service::Service> service_;
+  service::SnapshotList snapshots_;
+  monitor::Diagnosis diagnosis_;
+  monitor::Doctor doctor_;
+  monitor::History history_;
+  monitor::SpaceWatch space_watch_;
+  monitor::Metrics metrics_;
   control::MethodTable methods_;
+  control::Parts parts_;
   control::Server server_;
   UniqueFd signals_;
   std::optional<Watch> signal_watch_;

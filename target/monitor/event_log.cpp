@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "base/files.h"
 #include "base/text.h"

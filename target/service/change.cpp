@@ -26,8 +26,10 @@ Result<> refuse_restart_settings(const config::Daemon& running, const config::Da
       fmt::join(keys, " and "));
 }
 
-void warn_of_volumes(const ServedVolumes& before, const ServedVolumes& after, Plan& plan) {
+void warn_of_volumes(const ServedVolumes& before, const ServedVolumes& after,
+                     const std::set<std::string>& to_be_made, Plan& plan) {
   for (const auto& [name, volume] : after) {
+    if (to_be_made.contains(name)) continue;
     const auto was = before.find(name);
     const bool known = was != before.end();
     if (!volume.online() && volume.state != VolumeState::kReopening &&
@@ -130,11 +132,10 @@ Async<Result<Plan>> Service::change_in_turn(Change change) {
   if (ready) ready = draft_listeners(draft);
   if (!ready) co_return pass_on(ready);
 
-  plan.changes = config::diff(config(), draft.document->config);
-  warn_of_volumes(volumes(), draft.volumes, plan);
-  std::set<std::string> claimed;
-  for (const auto& [name, claim] : change.survey.claims) claimed.insert(name);
-  assess(plan, std::move(claimed), *exports_, *draft.exports, std::move(sessions));
+  std::ranges::move(config::diff(config(), draft.document->config),
+                    std::back_inserter(plan.changes));
+  warn_of_volumes(volumes(), draft.volumes, change.to_be_made, plan);
+  assess(plan, *exports_, *draft.exports, std::move(sessions));
   if (!change.dry_run) {
     const Result<> stored = co_await store(draft, change.make ? change.file : Change::File::kLeave);
     if (!stored) co_return pass_on(stored);

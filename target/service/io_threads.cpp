@@ -26,7 +26,7 @@ Result<std::vector<unsigned>> usable_cpus(const std::vector<unsigned>& wanted) {
 }
 
 void run_pinned(IoThread& thread) {
-  ::pthread_setname_np(::pthread_self(), fmt::format("io-{}", thread.index).c_str());
+  ::pthread_setname_np(::pthread_self(), fmt::format("rdmatgtd-io{}", thread.index).c_str());
   cpu_set_t only;
   CPU_ZERO(&only);
   CPU_SET(thread.cpu, &only);

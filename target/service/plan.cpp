@@ -82,8 +82,9 @@ Impact impact_on(SessionView session, const std::set<std::string>& volumes,
 
 }  // namespace
 
-void assess(Plan& plan, std::set<std::string> volumes, const access::Exports& before,
-            const access::Exports& after, std::vector<SessionView> sessions) {
+void assess(Plan& plan, const access::Exports& before, const access::Exports& after,
+            std::vector<SessionView> sessions) {
+  std::set<std::string> volumes;
   std::set<std::string> changed_hosts;
   for (const config::Change& change : plan.changes) {
     if (change.section == config::Section::kVolume) volumes.insert(change.name);

@@ -25,8 +25,8 @@ struct Plan {
   std::string revision;  // Of the configuration that runs once the call has ended.
 };
 
-// Fills in the hosts and sessions that the plan's changes touch, and those that use `volumes`.
-void assess(Plan& plan, std::set<std::string> volumes, const access::Exports& before,
-            const access::Exports& after, std::vector<SessionView> sessions);
+// Fills in the hosts and sessions that the plan's changes touch.
+void assess(Plan& plan, const access::Exports& before, const access::Exports& after,
+            std::vector<SessionView> sessions);
 
 }  // namespace rdmatgt::service

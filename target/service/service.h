@@ -17,6 +17,7 @@ struct Change {
   // Gives the next configuration; it runs off the control thread. Left out: the same again.
   std::function<Result<config::Document>(const config::Document& running)> make;
   Volumes::Survey survey;
+  std::set<std::string> to_be_made;  // Volumes whose stores a dry run cannot find yet.
   // Sees the volumes as they would be, and may refuse or add to the plan.
   std::function<Result<>(const ServedVolumes&, Plan&)> review;
   enum class File : uint8_t { kWrite, kOverwrite, kLeave };
@@ -71,6 +72,7 @@ class Service {
 
   EventLoop& loop() { return loop_; }
   IoThreads& threads() { return *threads_; }
+  const state::Directory& directory() const { return directory_; }
   Errands& errands() { return errands_; }
 
  private:

@@ -51,8 +51,6 @@ std::vector<CommandView> read_commands(IoThread& thread) {
   return views;
 }
 
-scsi::Worker::UsageTable read_usage(IoThread& thread) { return thread.worker.usage(); }
-
 Async<> disconnect_here(IoThread& thread, const std::vector<uint64_t>& ids,
                         const std::string& reason) {
   for (access::Session& session : thread.roster.sessions()) {
@@ -92,15 +90,6 @@ Async<std::vector<CommandView>> list_commands(IoThreads& threads) {
   for (auto& part : parts) std::ranges::move(part, std::back_inserter(commands));
   std::ranges::sort(commands, std::greater{}, &CommandView::age);
   co_return commands;
-}
-
-Async<scsi::Worker::UsageTable> total_usage(IoThreads& threads) {
-  const auto parts = co_await threads.collect(read_usage);
-  scsi::Worker::UsageTable total;
-  for (const auto& part : parts) {
-    for (const auto& [key, usage] : part) total[key] += usage;
-  }
-  co_return total;
 }
 
 Async<> disconnect_sessions(IoThreads& threads, std::vector<uint64_t> ids, std::string reason) {

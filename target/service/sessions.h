@@ -46,7 +46,6 @@ struct CommandView {
 Async<std::vector<SessionView>> list_sessions(IoThreads& threads);
 // Oldest first. Each channel gives no more than its oldest 256.
 Async<std::vector<CommandView>> list_commands(IoThreads& threads);
-Async<scsi::Worker::UsageTable> total_usage(IoThreads& threads);
 // Ends once the channels have been told.
 Async<> disconnect_sessions(IoThreads& threads, std::vector<uint64_t> ids, std::string reason);
 

@@ -6,9 +6,10 @@ namespace rdmatgt::service {
 
 void Examination::run() {
   sight_.at_path = volume::BackingFile::examine(path_);
+  struct stat status {};
+  if (::stat(path_.c_str(), &status) == 0) sight_.allocated_bytes = status.st_blocks * 512;
   if (!store_) return;
   if (auto facts = file().facts()) {
-    struct stat status {};
     sight_.open_store_deleted =
         !facts->is_device && ::fstat(file().fd(), &status) == 0 && status.st_nlink == 0;
     sight_.of_open_store = std::move(*facts);
@@ -17,7 +18,12 @@ void Examination::run() {
 }
 
 void Resizing::run() {
-  if (size_bytes) outcome = file().resize(*size_bytes);
+  if (size_bytes) {
+    outcome = file().facts().and_then([this](const Facts& now) -> Result<> {
+      if (now.size_bytes <= *size_bytes || may_shrink) return file().resize(*size_bytes);
+      return fail("{} has grown to {} bytes, so this would shrink it", path(), now.size_bytes);
+    });
+  }
   Examination::run();
 }
 

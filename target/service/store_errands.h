@@ -19,6 +19,7 @@ struct OpenStore {
 
 struct Sight {
   Result<Facts> at_path = fail_errno(ETIMEDOUT, "its disk does not answer");
+  uint64_t allocated_bytes = 0;  // Of the file at the path.
   std::optional<Facts> of_open_store;
   bool open_store_deleted = false;
 };
@@ -48,6 +49,7 @@ class Resizing final : public Examination {
   using Examination::Examination;
 
   std::optional<uint64_t> size_bytes;  // Left out: only examine.
+  bool may_shrink = false;
   Result<> outcome;
 
  private:
