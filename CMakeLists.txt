@@ -26,6 +26,11 @@ add_subdirectory(target/control)
 add_subdirectory(target/daemon)
 add_subdirectory(cli)
 
+option(RDMATGT_GUI "Build rdmatgt-gui, if Qt 6 is there" ON)
+if(RDMATGT_GUI)
+  add_subdirectory(gui)
+endif()
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
