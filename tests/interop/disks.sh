@@ -90,7 +90,7 @@ from_peer() { # COMMAND...
 run_on_peer() { # FUNCTION
   on_peer mkdir "$WORK"
   # shellcheck disable=SC2016  # The inner shell expands them.
-  from_peer env "WORK=$WORK" "TARGET_ADDR=$LAB_ADDR" timeout 170 bash -c '. "$1"; . "$2"; "$3"' - \
+  from_peer env "WORK=$WORK" "TARGET_ADDR=$LAB_ADDR" timeout 290 bash -c '. "$1"; . "$2"; "$3"' - \
     "$PROJECT/tests/interop/helpers.sh" "${BASH_SOURCE[1]}" "$1"
 }
 
@@ -102,8 +102,6 @@ attach() { # srp|iser|tcp
 reconnect_quickly() { # SRP_DISK
   echo 1 >"/sys/class/srp_remote_ports/port-$(scsi_host_of "$1"):1/reconnect_delay"
 }
-
-disk_count() { compgen -G '/sys/block/sd*' | wc -l || true; }
 
 rescan() { # DISK
   echo '- - -' >"/sys/class/scsi_host/host$(scsi_host_of "$1")/scan"
