@@ -10,21 +10,34 @@ constexpr Duration kTrimInterval = std::chrono::seconds(10);
 }  // namespace
 
 Nexus::~Nexus() {
-  for (const auto& [key, unit] : units_) {
-    if (const auto alive = unit.lock()) alive->detach(serial_);
+  for (const auto& [key, use] : units_) {
+    if (const auto alive = use.unit.lock()) alive->detach(serial_);
   }
   core_.forget_ended_nexus(id_);
 }
 
-void Nexus::attach(const std::shared_ptr<Unit>& unit) {
+void Nexus::attach(const std::shared_ptr<Unit>& unit, uint64_t session) {
   const std::lock_guard lock(mutex_);
-  units_[unit.get()] = unit;
+  Use& use = units_[unit.get()];
+  use.unit = unit;
+  use.sessions.insert(session);
   unit->attach(serial_, id_);
 }
 
-void Nexus::detach(const std::shared_ptr<Unit>& unit) {
+void Nexus::detach(const std::shared_ptr<Unit>& unit, uint64_t session) {
   const std::lock_guard lock(mutex_);
-  if (units_.erase(unit.get()) > 0) unit->detach(serial_);
+  const auto found = units_.find(unit.get());
+  if (found == units_.end()) return;
+  found->second.sessions.erase(session);
+  if (!found->second.sessions.empty()) return;
+  units_.erase(found);
+  unit->detach(serial_);
+}
+
+void Nexus::leave(uint64_t session) {
+  --channels;
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, use] : units_) use.sessions.erase(session);
 }
 
 void Nexus::set_copy_progress(uint8_t list_id, const CopyProgress& progress) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "target/scsi/core.h"
 #include "target/scsi/unit.h"
@@ -29,8 +30,11 @@ class Nexus {
   ~Nexus();
 
   uint64_t serial() const { return serial_; }
-  void attach(const std::shared_ptr<Unit>& unit);
-  void detach(const std::shared_ptr<Unit>& unit);
+  // Its sessions learn of a new configuration one by one, so the nexus stays attached to a unit
+  // until the last of them has lost it. One that leaves detaches nothing.
+  void attach(const std::shared_ptr<Unit>& unit, uint64_t session);
+  void detach(const std::shared_ptr<Unit>& unit, uint64_t session);
+  void leave(uint64_t session);
 
   void set_copy_progress(uint8_t list_id, const CopyProgress& progress);
   std::optional<CopyProgress> copy_progress(uint8_t list_id) const;
@@ -40,11 +44,16 @@ class Nexus {
   std::atomic<unsigned> channels = 0;
 
  private:
+  struct Use {
+    std::weak_ptr<Unit> unit;
+    std::set<uint64_t> sessions;
+  };
+
   Core& core_;
   const NexusId id_;
   const uint64_t serial_;
   mutable std::mutex mutex_;
-  std::map<const Unit*, std::weak_ptr<Unit>> units_;
+  std::map<const Unit*, Use> units_;
   std::map<uint8_t, CopyProgress> copies_;
 };
 

@@ -48,7 +48,7 @@ Session::~Session() {
 }
 
 void Session::leave() {
-  if (nexus_) --nexus_->channels;
+  if (nexus_) nexus_->leave(serial_);
   nexus_.reset();
   worker_.sessions_.erase(serial_);
   worker_.note_progress();
@@ -72,7 +72,7 @@ LunView* Session::view_at(size_t index) {
   std::unique_ptr<LunView>& view = views_[index];
   if (!view) {
     const LunGrant& lun = grant_.luns[index];
-    nexus_->attach(lun.unit);
+    nexus_->attach(lun.unit, serial_);
     view = std::make_unique<LunView>(
         LunView{lun, nexus_serial_, &worker_.usage_[{grant_.host, lun.volume}]});
   }

@@ -242,7 +242,7 @@ void Session::regrant(Grant grant) {
     if (!kept) {
       luns_changed = true;
       if (std::ranges::find(grant_.luns, old.unit, &LunGrant::unit) == grant_.luns.end()) {
-        nexus_->detach(old.unit);
+        nexus_->detach(old.unit, serial_);
       }
       if (old_views[i] && old_views[i]->tasks > 0)
         retired_views_.push_back(std::move(old_views[i]));

@@ -170,6 +170,28 @@ TEST_F(Sessions, TakingALunAwayStopsAWriteThatStillWaitsForItsData) {
   EXPECT_EQ(byte_at(0), 0);
 }
 
+TEST_F(Sessions, AChannelKeepsTheUnitsSettingsWhileAnotherHasLostTheLun) {
+  Unit::Settings settings = disks[0].unit->settings();
+  settings.write_cache = false;
+  disks[0].unit->configure(settings);
+  Host& early = login("a", 0, 3);
+  Host& late = connect("a", 1, grant(3), Session::Opening::kJoin);
+  Grant without = grant(3);
+  without.luns.erase(without.luns.begin());
+
+  disks[0].store->hold_writes();
+  const TestTask& write = late.send(write16(0, 1, 1));
+  early.session.regrant(without);
+  disks[0].store->release_writes();
+  threads.run();
+  ASSERT_TRUE(write.good());
+  disks[0].store->cut_power();
+  EXPECT_EQ(byte_at(0), 1);
+
+  late.session.regrant(without);
+  EXPECT_TRUE(disks[0].unit->attached().empty());
+}
+
 TEST_F(Sessions, ALimitPacesItsHostAndNoOther) {
   Grant granted = grant();
   granted.host_limit = std::make_shared<Throttle>();
