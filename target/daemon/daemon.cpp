@@ -9,6 +9,7 @@
 #include "target/control/methods/methods.h"
 #include "target/control/server.h"
 #include "target/daemon/process.h"
+#include "target/monitor/adapters.h"
 #include "target/monitor/metrics.h"
 #include "target/monitor/space.h"
 
@@ -46,15 +47,23 @@ class Daemon {
         history_(*loop_, service_->threads()),
         space_watch_(*loop_, service_->volumes(), *log_),
         metrics_(*service_, diagnosis_, *log_),
-        parts_{*service_, snapshots_, *log_, diagnosis_, doctor_, history_, methods_},
+        adapters_(*loop_, *log_, {.sources = {.sysfs_root = options.sysfs_root}}),
+        kernel_(*loop_, std::make_shared<inspect::NetlinkKernel>(), {}),
+        parts_{*service_, snapshots_, *log_,   diagnosis_, doctor_,
+               history_,  adapters_,  kernel_, methods_},
         server_(*loop_, or_exit(control::SocketFile::prepare(settings.control_socket)), methods_),
         signals_(std::move(signals)) {
     control::add_inventory_methods(parts_);
     control::add_activity_methods(parts_);
     control::add_diagnosis_methods(parts_);
+    control::add_inspection_methods(parts_);
     control::add_config_methods(parts_);
     control::add_volume_methods(parts_);
     control::add_access_methods(parts_);
+    diagnosis_.add_inquiry(
+        [this] { return monitor::adapter_problems(adapters_, service_->threads()); });
+    doctor_.add_source([this] { return monitor::adapter_findings(adapters_); });
+    metrics_.add_source([this] { return monitor::adapter_readings(adapters_); });
     service_->add_follower([this](const config::Config& next) {
       return
           [this, groups = control::RoleGroups::from(next.daemon)] { server_.set_groups(groups); };
@@ -69,6 +78,8 @@ class Daemon {
  private:
   Async<> start(config::Document document) {
     Result<> started = co_await service_->start(std::move(document));
+    // So that the first `status` already knows of a hot adapter.
+    co_await adapters_.first_samples(500ms);
     if (started) started = server_.start();
     if (!started) {
       server_.stop();
@@ -134,6 +145,8 @@ class Daemon {
   monitor::History history_;
   monitor::SpaceWatch space_watch_;
   monitor::Metrics metrics_;
+  inspect::AdapterMonitor adapters_;
+  inspect::KernelView kernel_;
   control::MethodTable methods_;
   control::Parts parts_;
   control::Server server_;

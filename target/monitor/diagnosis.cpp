@@ -154,6 +154,10 @@ Async<Problems> Diagnosis::problems() {
   add_volume_problems(service_, problems);
   add_slow_commands(commands, problems);
   add_portal_problems(service_, problems);
+  for (const Inquiry& inquiry : inquiries_) {
+    Problems found = co_await inquiry();
+    std::ranges::move(found, std::back_inserter(problems));
+  }
   for (const Source& source : sources_) std::ranges::move(source(), std::back_inserter(problems));
   add_daemon_problems(service_, log_, problems);
   add_refusals(log_, problems);

@@ -34,6 +34,9 @@ class Diagnosis {
   // It is called on the control thread, and must not block.
   using Source = std::function<std::vector<Problem>()>;
   void add_source(Source source) { sources_.push_back(std::move(source)); }
+  // The same for one that has to ask the I/O threads.
+  using Inquiry = std::function<Async<std::vector<Problem>>()>;
+  void add_inquiry(Inquiry inquiry) { inquiries_.push_back(std::move(inquiry)); }
 
   // Worst first.
   Async<std::vector<Problem>> problems();
@@ -42,6 +45,7 @@ class Diagnosis {
   service::Service& service_;
   const EventLog& log_;
   std::vector<Source> sources_;
+  std::vector<Inquiry> inquiries_;
 };
 
 }  // namespace rdmatgt::monitor

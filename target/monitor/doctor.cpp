@@ -257,6 +257,7 @@ Async<Findings> Doctor::examine() {
   add_problems(problems, findings);
   findings.push_back(check_ring(config.daemon, ring_problems));
   check_stores(service_.volumes(), findings);
+  for (const Source& source : sources_) std::ranges::move(source(), std::back_inserter(findings));
   std::ranges::move(check_access(config), std::back_inserter(findings));
   std::ranges::stable_sort(findings, std::greater{}, &Finding::level);
   co_return findings;

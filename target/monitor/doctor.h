@@ -33,6 +33,10 @@ class Doctor {
   Doctor(service::Service& service, Diagnosis& diagnosis, std::string sysfs_root)
       : service_(service), diagnosis_(diagnosis), sysfs_root_(std::move(sysfs_root)) {}
 
+  // It is called on the control thread, and must not block.
+  using Source = std::function<std::vector<Finding>()>;
+  void add_source(Source source) { sources_.push_back(std::move(source)); }
+
   // Worst first.
   Async<std::vector<Finding>> examine();
   // Nothing if the kernel does not answer in time.
@@ -44,6 +48,7 @@ class Doctor {
   Diagnosis& diagnosis_;
   const std::string sysfs_root_;
   std::shared_ptr<Look> look_;
+  std::vector<Source> sources_;
 };
 
 // The parts of the examination that need no daemon.

@@ -72,6 +72,14 @@ finish_test() {
 }
 trap finish_test EXIT
 
+json_holds() { # JQ_CONDITION COMMAND...
+  ctl --json "${@:2}" | jq -e "$1" >/dev/null
+}
+
+expect_json() { # JQ_CONDITION COMMAND...
+  json_holds "$@" || fail "expected $1 in: $(ctl --json "${@:2}")"
+}
+
 session_count() { ctl --json sessions | jq '.sessions | length'; }
 
 has_no_session() { [[ $(session_count) == 0 ]]; }

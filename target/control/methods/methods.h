@@ -5,6 +5,11 @@
 #include "target/monitor/statistics.h"
 #include "target/service/snapshots.h"
 
+namespace rdmatgt::inspect {
+class AdapterMonitor;
+class KernelView;
+}  // namespace rdmatgt::inspect
+
 // The API's methods, in groups. docs/api.md describes each.
 namespace rdmatgt::control {
 
@@ -16,6 +21,8 @@ struct Parts {
   monitor::Diagnosis& diagnosis;
   monitor::Doctor& doctor;
   monitor::History& history;
+  inspect::AdapterMonitor& adapters;
+  inspect::KernelView& kernel;
   MethodTable& methods;
   int64_t started_ms = monitor::wall_clock_ms();
   Instant start = Clock::now();
@@ -24,6 +31,7 @@ struct Parts {
 void add_inventory_methods(Parts& parts);
 void add_activity_methods(Parts& parts);
 void add_diagnosis_methods(Parts& parts);
+void add_inspection_methods(Parts& parts);
 void add_config_methods(Parts& parts);
 void add_volume_methods(Parts& parts);
 void add_access_methods(Parts& parts);
