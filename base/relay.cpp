@@ -1,9 +1,24 @@
 #include "base/relay.h"
 
+#include <unistd.h>
+
 #include <thread>
 #include <vector>
 
+#include "base/files.h"
+
 namespace rdmatgt {
+namespace {
+
+// A thread that only lacks a CPU is not held up by its disk, and a spare would fare no better.
+bool is_runnable(int thread) {
+  const std::string status =
+      read_file(fmt::format("/proc/self/task/{}/stat", thread), 4 * kKiB).value_or("");
+  const size_t name_end = status.rfind(") ");
+  return name_end != std::string::npos && status.compare(name_end, 3, ") R") == 0;
+}
+
+}  // namespace
 
 void Relay::run(const std::function<bool()>& drive) {
   std::vector<std::jthread> crew;
@@ -36,6 +51,7 @@ void Relay::serve(const std::function<bool()>& drive) {
     --spare_count_;
     if (ended_) return;
     vacant_ = false;
+    driver_ = ::gettid();
     lock.unlock();
     const bool finished = drive();
     lock.lock();
@@ -52,6 +68,7 @@ bool Relay::wait_for_stall(std::unique_lock<std::mutex>& lock) {
     uint64_t seen = state_;
     if (watcher_.wait_for(lock, kTick, [this] { return ended_; })) return false;
     if (seen % 2 == 1) {
+      if (state_ != seen || is_runnable(driver_)) continue;
       if (state_.compare_exchange_strong(seen, seen + 1)) return true;
       continue;
     }

@@ -13,7 +13,7 @@ namespace rdmatgt {
 // over, and the thread that was held up becomes a spare once it is free.
 class Relay {
  public:
-  // A call is given up on after one to two ticks.
+  // A call that sleeps is given up on after one to two ticks.
   static constexpr std::chrono::milliseconds kTick{10};
 
   // Has `drive` called on one thread at a time, and watches over it from the calling thread.
@@ -34,6 +34,7 @@ class Relay {
   std::mutex mutex_;
   std::condition_variable watcher_;
   std::condition_variable spares_;
+  int driver_ = 0;  // Its thread ID.
   unsigned spare_count_ = 0;
   bool vacant_ = false;
   bool ended_ = false;

@@ -61,6 +61,19 @@ TEST(Relays, HandTheLoopToAnotherThreadWhenACallBlocks) {
   EXPECT_FALSE(first_kept_the_loop);
 }
 
+TEST(Relays, LeaveTheLoopWithAThreadThatIsOnlyBusy) {
+  Relay relay;
+  std::atomic<int> drivers = 0;
+  relay.run([&] {
+    if (++drivers > 1) return true;
+    const uint64_t ticket = relay.enter();
+    for (const Instant end = Clock::now() + 6 * Relay::kTick; Clock::now() < end;) {
+    }
+    return relay.leave(ticket);
+  });
+  EXPECT_EQ(drivers, 1);
+}
+
 TEST(BlockingPools, RunOneCallWhileAnotherIsStuck) {
   const auto loop = EventLoop::create({}).value();
   BlockingPool pool(2);
