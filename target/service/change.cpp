@@ -156,6 +156,14 @@ Async<> Service::refresh_in_turn(Volumes::Survey::Scope scope) {
   if (ready) ready = co_await store(draft, Change::File::kLeave);
   if (ready && !same_units(volumes(), draft.volumes)) ready = draft_exports(draft);
   note_state_write(ready);
+  // Nothing comes online unrecorded, but a truncated store goes offline even so.
+  for (const auto& [name, volume] : draft.volumes) {
+    const ServedVolume& served = volumes().at(name);
+    if (ready || volume.online() || !served.online()) continue;
+    scsi::Unit::Settings settings = served.unit->settings();
+    settings.offline = true;
+    served.unit->configure(settings);
+  }
   if (ready) {
     if (draft.exports) draft.portals = portals_.draft(config().portals);
     co_await commit(draft);

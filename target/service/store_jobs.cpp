@@ -146,7 +146,7 @@ Result<> check_new_size(const ServedVolume& volume, uint64_t size_bytes, bool ma
   if (volume.facts()->is_device) {
     return fail(
         "volume {0} is a block device: shrink the device, then run `rdmatgt volume adopt "
-        "{0} --keep`",
+        "{0} --identity keep`",
         name);
   }
   if (may_shrink) return {};

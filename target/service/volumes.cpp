@@ -33,8 +33,8 @@ void set_reopening(ServedVolume& volume) {
 
 std::string adoption_advice(const ServedVolume& volume) {
   return fmt::format(
-      "if it holds the same data, run `rdmatgt volume adopt {0} --keep`; if not, "
-      "`rdmatgt volume adopt {0} --renew`",
+      "if it holds the same data, run `rdmatgt volume adopt {0} --identity keep`; if not, "
+      "`rdmatgt volume adopt {0} --identity renew`",
       volume.config.name);
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "config/edit.h"
 #include "config/spelling.h"
 #include "target/control/methods/methods.h"
 #include "target/monitor/connect_help.h"
@@ -209,6 +210,7 @@ Reply bundle(Parts& parts, Call&) {
     }
   }
   Json json = bundle_head();
+  json["configuration"] = config::redacted_text(parts.service.config());
   for (auto& entry : replies) {
     Result<Json> result = co_await entry.second;
     json["results"][entry.first] =
@@ -221,7 +223,9 @@ Reply bundle(Parts& parts, Call&) {
 
 Reply ask(Parts& parts, const std::string& method) {
   const Method& entry = parts.methods.at(method);
-  Call call{*Params::check(nullptr, entry.parameters), Caller{Role::kObserve}};
+  Json params;
+  if (method == "statistics") params["interval_ms"] = 500U;  // So that it shows who is busy.
+  Call call{*Params::check(std::move(params), entry.parameters), Caller{Role::kObserve}};
   co_return co_await entry.handler(call);
 }
 
