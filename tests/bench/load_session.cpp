@@ -64,15 +64,16 @@ bool carries_status(const uint8_t* pdu) {
 
 }  // namespace
 
-LoadSession::LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth)
+LoadSession::LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth,
+                         const std::string& initiator)
     : wire_(port), lun_(lun), tasks_(depth) {
-  log_in(target);
+  log_in(initiator, target);
   clear_unit_attentions();
 }
 
-void LoadSession::log_in(const std::string& target) {
+void LoadSession::log_in(const std::string& initiator, const std::string& target) {
   std::string keys =
-      "InitiatorName=iqn.2027-01.test.lab:host;SessionType=Normal;TargetName=" + target +
+      "InitiatorName=" + initiator + ";SessionType=Normal;TargetName=" + target +
       ";HeaderDigest=None;DataDigest=None;InitialR2T=Yes;ImmediateData=Yes;MaxBurstLength=1048576;"
       "FirstBurstLength=262144;MaxRecvDataSegmentLength=262144;MaxOutstandingR2T=1;"
       "ErrorRecoveryLevel=0;MaxConnections=1;DataPDUInOrder=Yes;DataSequenceInOrder=Yes;";

@@ -23,7 +23,8 @@ struct Transfer {
 class LoadSession {
  public:
   // Logs in. Tags run from 0 to `depth` - 1.
-  LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth);
+  LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth,
+              const std::string& initiator = "iqn.2027-01.test.lab:host");
 
   bool window_open() const { return static_cast<int32_t>(max_cmd_sn_ - cmd_sn_) >= 0; }
 
@@ -38,7 +39,7 @@ class LoadSession {
     uint32_t received_bytes = 0;
   };
 
-  void log_in(const std::string& target);
+  void log_in(const std::string& initiator, const std::string& target);
   void clear_unit_attentions();
   const uint8_t* receive();
   uint8_t* command(uint32_t tag, uint8_t flags, uint32_t bytes, uint32_t immediate_bytes);
