@@ -33,7 +33,7 @@ Quantity split_quantity(std::string_view text) {
   return {text.substr(0, end), unit};
 }
 
-// `number` times `base` to the `power`, to the nearest byte.
+// `number` times `base` to the `power`, in bytes. If that is not whole, it grows to whole blocks.
 Result<uint64_t> scale(std::string_view number, uint64_t base, size_t power) {
   const size_t point = number.find('.');
   const std::string_view fraction = point == kNone ? "" : number.substr(point + 1);
@@ -48,7 +48,8 @@ Result<uint64_t> scale(std::string_view number, uint64_t base, size_t power) {
   __uint128_t divisor = 1;
   for (size_t i = 0; i < power; ++i) bytes *= base;
   for (size_t i = 0; i < fraction.size(); ++i) divisor *= 10;
-  bytes = (bytes + divisor / 2) / divisor;
+  const __uint128_t step = bytes % divisor == 0 ? 1 : 4096;
+  bytes = (bytes + divisor * step - 1) / (divisor * step) * step;
   if (parsed.ec != std::errc() || bytes > INT64_MAX) return fail("the most is just under 8 EiB");
   return static_cast<uint64_t>(bytes);
 }

@@ -232,7 +232,8 @@ std::string Splicer::finish() {
     copied = std::max(copied, splice.end);
     if (splice.rank >= Rank::kLine && result.size() > first_) {
       if (!result.ends_with('\n')) result += newline_;
-      if (splice.rank == Rank::kSection) result += newline_;
+      // Where sections touch, a new one does too, so that removing it restores the text.
+      if (splice.rank == Rank::kSection && is_blank_line(splice.begin)) result += newline_;
     }
     // A literal has no line end of its own, so each one here is layout.
     for (const char c : splice.text) result += c == '\n' ? newline_ : std::string(1, c);

@@ -39,6 +39,14 @@ TEST(Rewrite, ANewEntryFollowsTheLastOfItsKindAndItsClosingComments) {
             "[volume]\n  z = { path = '/z' } # é\n  new = { path = \"/n\" }\n");
 }
 
+TEST(Rewrite, RemovingANewEntryRestoresTheText) {
+  for (const std::string gap : {"", "\n", "# c\n", "\n# c\n", "# c\n\n"}) {
+    const std::string text = "[volume.a]\npath = '/a'\n" + gap + "[host.h]\n";
+    EXPECT_EQ(edited(edited(text, add_volume), [](Config& config) { config.volumes.pop_back(); }),
+              text);
+  }
+}
+
 TEST(Rewrite, KeepsTheByteOrderMarkAndWritesTheFilesLineEnds) {
   EXPECT_EQ(edited("\xef\xbb\xbf[host.h]\r\n# end", add_volume),
             "\xef\xbb\xbf[host.h]\r\n# end\r\n\r\n[volume.new]\r\npath = \"/n\"\r\n");

@@ -12,6 +12,10 @@ TEST(Spelling, SizesCountInPowersOf1024) {
   }
 }
 
+TEST(Spelling, AFractionOfAByteGrowsToWholeBlocks) {
+  EXPECT_EQ(parse_size("1.3M").value(), 333 * 4096);
+}
+
 TEST(Spelling, DoubtfulSizesAreRefused) {
   for (const char* text : {"", "G", "10GB", "1,000M", "1,5G", "1.024", "1.2.3G", "-1G", "10X",
                            "1e3", "8E", "99999999999999999999", "10G/s", "1 000"}) {
