@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
-add_executable(rdmatgtd daemon.cpp main.cpp process.cpp)
+add_executable(rdmatgtd daemon.cpp examine.cpp main.cpp process.cpp)
 target_link_libraries(rdmatgtd PRIVATE rdmatgt_control CLI11::CLI11 spdlog::spdlog
                       PkgConfig::SYSTEMD)
 # CLI11 is slow to optimise, and runs once.

@@ -113,17 +113,6 @@ std::string read_ring_problem(service::IoThread& thread) {
   return thread.loop->file_io()->ring_problem();
 }
 
-Finding check_ring(const config::Daemon& settings, const std::vector<std::string>& problems) {
-  const std::string problem = std::ranges::max(problems);
-  if (problem.empty()) return {"io_uring", Finding::kOk, "io_uring is in use"};
-  return {"io_uring", settings.io_uring ? Finding::kWarning : Finding::kInfo,
-          "helper threads do the disk I/O that misses the cache, which is slower: " + problem,
-          settings.io_uring
-              ? "allow it: see the sysctl kernel.io_uring_disabled, and a container's "
-                "seccomp profile"
-              : "remove `io_uring = false` from [daemon]"};
-}
-
 void add_problems(const std::vector<Problem>& problems, Findings& findings) {
   for (const Problem& problem : problems) {
     findings.push_back({problem.kind,
@@ -193,6 +182,37 @@ Findings check_access(const config::Config& config) {
   return findings;
 }
 
+Finding check_ring(const config::Daemon& settings, const std::vector<std::string>& problems) {
+  const std::string problem = std::ranges::max(problems);
+  if (problem.empty()) return {"io_uring", Finding::kOk, "io_uring is in use"};
+  return {"io_uring", settings.io_uring ? Finding::kWarning : Finding::kInfo,
+          "helper threads do the disk I/O that misses the cache, which is slower: " + problem,
+          settings.io_uring
+              ? "allow it: see the sysctl kernel.io_uring_disabled, and a container's "
+                "seccomp profile"
+              : "remove `io_uring = false` from [daemon]"};
+}
+
+Machine read_machine(const std::string& sysfs_root, const std::string& config_path) {
+  Machine machine;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator at(sysfs_root + "/class/infiniband", problem), end;
+       !problem && at != end; at.increment(problem)) {
+    machine.rdma_devices.push_back(at->path().filename());
+  }
+  std::ranges::sort(machine.rdma_devices);
+  machine.interfaces = list_interfaces();
+  rlimit limit{};
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (limit.rlim_cur != RLIM_INFINITY && !may_lock_memory()) machine.memlock_bytes = limit.rlim_cur;
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  machine.descriptors_max = limit.rlim_cur;
+  struct stat status {};
+  machine.config_is_public =
+      ::stat(config_path.c_str(), &status) == 0 && (status.st_mode & S_IROTH) != 0;
+  return machine;
+}
+
 class Doctor::Look final : public service::Errand {
  public:
   Look(std::string sysfs_root, std::string config_path)
@@ -201,24 +221,7 @@ class Doctor::Look final : public service::Errand {
   Machine machine;
 
  private:
-  void run() override {
-    std::error_code problem;
-    for (std::filesystem::directory_iterator at(sysfs_root_ + "/class/infiniband", problem), end;
-         !problem && at != end; at.increment(problem)) {
-      machine.rdma_devices.push_back(at->path().filename());
-    }
-    std::ranges::sort(machine.rdma_devices);
-    machine.interfaces = list_interfaces();
-    rlimit limit{};
-    ::getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (limit.rlim_cur != RLIM_INFINITY && !may_lock_memory())
-      machine.memlock_bytes = limit.rlim_cur;
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    machine.descriptors_max = limit.rlim_cur;
-    struct stat status {};
-    machine.config_is_public =
-        ::stat(config_path_.c_str(), &status) == 0 && (status.st_mode & S_IROTH) != 0;
-  }
+  void run() override { machine = read_machine(sysfs_root_, config_path_); }
 
   const std::string sysfs_root_;
   const std::string config_path_;

@@ -52,6 +52,9 @@ class Doctor {
 };
 
 // The parts of the examination that need no daemon.
+Machine read_machine(const std::string& sysfs_root, const std::string& config_path);
+// `problems` has each loop's reason for having no ring.
+Finding check_ring(const config::Daemon& settings, const std::vector<std::string>& problems);
 std::vector<Finding> check_machine(const config::Config& config, const Machine& machine);
 std::vector<Finding> check_access(const config::Config& config);
 

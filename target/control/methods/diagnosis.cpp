@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/edit.h"
 #include "config/spelling.h"
+#include "target/control/methods/findings.h"
 #include "target/control/methods/methods.h"
 #include "target/monitor/connect_help.h"
 #include "target/monitor/why.h"
@@ -171,22 +172,9 @@ Reply connect_help(Parts& parts, Call& call) {
   co_return result;
 }
 
-Json to_json(const std::vector<monitor::Finding>& findings) {
-  constexpr std::array kLevels{"ok", "info", "warning", "error"};
-  const auto worst = findings.front().level;
-  Json json = wrap("health", worst <= monitor::Finding::kInfo ? "ok" : kLevels.at(worst));
-  for (const monitor::Finding& finding : findings) {
-    json["findings"].push_back({{"check", finding.check},
-                                {"severity", kLevels.at(finding.level)},
-                                {"message", printable(finding.message)},
-                                {"fix", printable(finding.fix)}});
-  }
-  return json;
-}
-
 Reply doctor(Parts& parts, Call&) {
   const auto findings = co_await parts.doctor.examine();
-  co_return to_json(findings);
+  co_return findings_json(findings);
 }
 
 Json bundle_head() {
