@@ -3,7 +3,6 @@
 #include <set>
 
 #include "cli/commands.h"
-#include "cli/listings.h"
 #include "cli/output.h"
 #include "cli/secret.h"
 #include "cli/units.h"
@@ -35,6 +34,18 @@ void show_targets(Value result) {
                target["srp_id"].text(), target["iqn"].text()});
   }
   table.print("No targets. The first `rdmatgt export` makes one.");
+}
+
+void show_portals(Value result) {
+  Table table({"PORTAL", "STATE", "?DEVICE", "ALUA", "?PROBLEM"});
+  for (const Value portal : result["portals"].items()) {
+    table.add(
+        {portal["name"].text(), portal["listening"].flag() ? "listening" : "down",
+         portal["device"].text(),
+         fmt::format("{} (group {})", portal["alua_state"].text(), portal["alua_group"].text()),
+         portal["problem"].text()});
+  }
+  table.print("No portals, so no host can connect. Add one with `rdmatgt portal set`.");
 }
 
 void show_exports(Value result) {

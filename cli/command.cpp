@@ -87,7 +87,7 @@ Handler change(std::string method) { return query(std::move(method), show_plan);
 Command with_dry_run(Command command) {
   command.parameters.push_back({"--dry-run", "dry_run", Type::kFlag,
                                 "Show the plan and whom it touches, and change nothing"});
-  command.parameters.push_back({"--revision", "revision", Type::kNumber,
+  command.parameters.push_back({"--revision", "revision", Type::kText,
                                 "Refuse if the configuration has changed since that plan"});
   return command;
 }

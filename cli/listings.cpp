@@ -28,16 +28,4 @@ void show_connect_help(Value result) {
   }
 }
 
-void show_portals(Value result) {
-  Table table({"PORTAL", "STATE", "?DEVICE", "ALUA", "?PROBLEM"});
-  for (const Value portal : result["portals"].items()) {
-    table.add(
-        {portal["name"].text(), portal["listening"].flag() ? "listening" : "down",
-         portal["device"].text(),
-         fmt::format("{} (group {})", portal["alua_state"].text(), portal["alua_group"].text()),
-         portal["problem"].text()});
-  }
-  table.print("No portals, so no host can connect. Add one with `rdmatgt portal set`.");
-}
-
 }  // namespace rdmatgt::cli

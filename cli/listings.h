@@ -9,7 +9,5 @@ namespace rdmatgt::cli {
 void show_problems(Value problems);
 void show_event(Value event);
 void show_connect_help(Value result);
-// Of a result that has "portals".
-void show_portals(Value result);
 
 }  // namespace rdmatgt::cli

@@ -8,6 +8,15 @@
 namespace rdmatgt::cli {
 namespace {
 
+// The daemon starts a complaint about a parameter with its name in the API.
+void name_as_typed(const Command& command, std::string& message) {
+  for (const Parameter& parameter : command.parameters) {
+    if (!message.starts_with(parameter.key + " must ")) continue;
+    if (parameter.type == Type::kDuration) message += " milliseconds";
+    message.replace(0, parameter.key.size(), parameter.name);
+  }
+}
+
 Result<int> run(const std::vector<std::string>& words, Context& context) {
   const std::vector<Chapter> chapters = all_commands();
   if (const char* socket = std::getenv("RDMATGT_SOCKET")) context.address.socket = socket;
@@ -20,7 +29,11 @@ Result<int> run(const std::vector<std::string>& words, Context& context) {
   Json arguments = Json::object();
   const auto command = parse_command_line(chapters, words, context, arguments);
   if (!command) return pass_on(command);
-  return *command == nullptr ? kDone : (*command)->run(context, arguments);
+  if (*command == nullptr) return kDone;
+  auto outcome = (*command)->run(context, arguments);
+  if (!outcome && is_wrong_usage(outcome.error()))
+    name_as_typed(**command, outcome.error().message);
+  return outcome;
 }
 
 int report(const Error& error, const Context& context) {

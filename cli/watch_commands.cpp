@@ -18,13 +18,15 @@ void show_status(Value status) {
   say("{}", problems.empty() ? "No problems." : count_text(problems.size(), "problem") + ":");
   show_problems(status["problems"]);
   const Value counts = status["counts"];
-  say("\nrdmatgtd {}, up {}: {} of {} online, {}, {}, {}\n", status["version"].text(),
+  say("\nrdmatgtd {}, up {}: {} of {} online, {}, {}, {}", status["version"].text(),
       duration_text(status["uptime_s"].number()), counts["volumes_online"].text(),
       count_text(counts["volumes"].integer(), "volume"),
       count_text(counts["hosts"].integer(), "host"),
       count_text(counts["targets"].integer(), "target"),
       count_text(counts["sessions"].integer(), "session"));
-  show_portals(status);
+  for (const Value portal : status["portals"].items()) {
+    say("  {} {}", portal["name"].text(), portal["listening"].flag() ? "listens" : "is down");
+  }
 }
 
 void show_sessions(Value result) {
@@ -41,6 +43,15 @@ void show_sessions(Value result) {
                duration_text(session["age_s"].number()), session["initiator"].text()});
   }
   table.print("No sessions. If a host cannot log in, `rdmatgt why HOST` says why.");
+}
+
+Result<int> sessions(Context& context, Json& arguments) {
+  // A misspelt name would look like a host that is not logged in.
+  if (arguments.contains("host")) {
+    const auto known = context.call("hosts", {{"name", arguments["host"]}});
+    if (!known) return pass_on(known);
+  }
+  return query("sessions", show_sessions)(context, arguments);
 }
 
 std::string microseconds_text(Value value) {
@@ -190,7 +201,7 @@ Chapter watch_commands() {
         .summary = "Who is logged in",
         .parameters = {{"HOST", "host", Type::kHost, "Only this host's"}},
         .examples = {"sessions", "sessions node1 --json"},
-        .run = query("sessions", show_sessions)},
+        .run = sessions},
        {.name = "top",
         .summary = "IOPS, bandwidth and latency, busiest first",
         .parameters = {{"--by",
