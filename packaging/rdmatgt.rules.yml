@@ -54,6 +54,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Logins to {{ $labels.instance }} are refused; `rdmatgt status` says whose.
+      - alert: RdmatgtAdapterOverheats
+        expr: rdmatgt_adapter_problems{kind="temperature", severity="error"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Adapter {{ $labels.adapter }} on {{ $labels.instance }} is critically hot.
       - alert: RdmatgtAdapterProblem
         expr: sum without (severity) (rdmatgt_problems{kind="adapter"}) > 0
         for: 2m

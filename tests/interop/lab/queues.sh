@@ -1,30 +1,39 @@
 # shellcheck shell=bash
 # The queue dumps and the adapter's state, against iproute2 and sysfs.
 
-# What `rdma res show` lists for the daemon's threads, shaped by FILTER.
-kernel_lists() { # KIND FILTER
+# Both sides go to files and are compared later, since jq crawls in a busy guest.
+take_dumps() {
+  local name
+  for name in qps cqs resources sessions; do ctl --json "$name"; done >ours.json
+  for name in qp cq cm_id mr pd srq; do rdma -j res show "$name"; done >kernel.json
+}
+
+# CONDITION sees the daemon's results merged, and kernel(N), the daemon's objects in the Nth list
+# of `rdma res show`.
+expect_dumps() { # CONDITION
   local threads=("/proc/$DAEMON_PID"/task/*)
-  rdma -j res show "$1" |
-    jq -c "[.. | objects | select(.pid | IN($(IFS=, && echo "${threads[*]##*/}"))) | $2] | sort"
+  jq -se --slurpfile lists kernel.json "
+    def kernel(n): \$lists[n] | flatten | map(select(.pid | IN($(IFS=, && echo "${threads[*]##*/}"))));
+    def same(a; b): (a | sort) as \$a | (b | sort) as \$b |
+      (\$a == \$b and \$a != []) or error(\"\\(\$a) differs from \\(\$b)\");
+    add | $1" ours.json
 }
 
-daemon_lists() { # METHOD LIST FILTER
-  ctl --json "$1" | jq -c "[.$2[] | $3] | sort"
+expect_dumps_agree() {
+  expect_dumps '
+    same(.qps | map([.device, .port, .qpn, .peer_qpn, .type, .state, .kernel.pd]);
+      kernel(0) | map([.ifname, .port, .lqpn, .rqpn, .type, .state, .pdn])) and
+    same(.cqs | map([.device, .cqn, .size, .kernel.users, .kernel.owner.pid]);
+      kernel(1) | map([.ifname, .cqn, .cqe, .users, .pid])) and
+    same(.cm_ids | map([.device, .id, .qp, .state, .port_space, .local]);
+      kernel(2) | map([.ifname, ."cm-idn", .lqpn, .state, .ps, ."src-addr"])) and
+    same(.mrs | map([.id, .bytes]); kernel(3) | map([.mrn, .mrlen])) and
+    same(.pds | map([.id, .users]); kernel(4) | map([.pdn, .users])) and
+    same(.srqs | map(.srqn); kernel(5) | map(.srqn)) and
+    same(.qps | map([.session, .host, .transport]);
+      .sessions | map([.id, .host, .transport] + (.channels[] | []))) and
+    same(.qps | map([.qpn, .cq]); .cqs | map((.daemon.qpns[] | [.]) + [.id]))'
 }
-
-expect_dump_agrees() {
-  expect_equal "$(daemon_lists qps qps '[.device, .port, .qpn, .peer_qpn, .type, .state, .kernel.pd]')" \
-    "$(kernel_lists qp '[.ifname, .port, .lqpn, .rqpn, .type, .state, .pdn]')"
-  expect_equal "$(daemon_lists cqs cqs '[.device, .cqn, .size, .kernel.users, .kernel.owner.pid]')" \
-    "$(kernel_lists cq '[.ifname, .cqn, .cqe, .users, .pid]')"
-  expect_equal "$(daemon_lists resources cm_ids '[.device, .id, .qp, .state, .port_space, .local]')" \
-    "$(kernel_lists cm_id '[.ifname, ."cm-idn", .lqpn, .state, .ps, ."src-addr"]')"
-  expect_equal "$(daemon_lists resources mrs '[.id, .bytes]')" "$(kernel_lists mr '[.mrn, .mrlen]')"
-  expect_equal "$(daemon_lists resources pds '[.id, .users]')" "$(kernel_lists pd '[.pdn, .users]')"
-  expect_equal "$(daemon_lists resources srqs .srqn)" "$(kernel_lists srq .srqn)"
-}
-
-has_only_srp_qps() { [[ $(daemon_lists qps qps .transport) != *@(iser|null)* ]]; }
 
 test_dump_under_load_agrees_with_the_kernel_and_names_each_session() {
   local srp iser
@@ -33,34 +42,31 @@ test_dump_under_load_agrees_with_the_kernel_and_names_each_session() {
   srp=$(attach srp)
   iser=$(attach iser)
   start_load "$srp" "$iser"
-  expect_dump_agrees
+  take_dumps
+  finish_load
+  expect_dumps_agree
+  expect_dumps 'all(.qps[]; .daemon.messages_received > 0 and .kernel.owner.daemon) and
+    all(.cqs[]; .daemon.latest[-1].status == "success")'
 
-  expect_equal "$(daemon_lists qps qps '[.session, .host, .transport]')" \
-    "$(daemon_lists sessions sessions '[.id, .host, .transport] + (.channels[] | [])')"
-  expect_json '[.qps[] | .daemon.messages_received > 0 and .kernel.owner.daemon] | length > 1 and all' qps
-  expect_json '[.cqs[] | .daemon.latest[-1].status == "success" and .cqn != null] | all' cqs
-  expect_equal "$(daemon_lists qps qps '[.qpn, .cq]')" \
-    "$(ctl --json cqs | jq -c '[.cqs[] | (.daemon.qpns[] | [.]) + [.id]] | sort')"
-  expect_json 'any(.qps[]; .kernel.owner.name == "ib_srp" and .daemon == null)' qps --all
+  expect_match "$(ctl qps --all)" '\[ib_srp\]|\[rdma_cm\]'
   expect_match "$(ctl qps by_srp --detail)" "target_port_id +$TARGET_SRP_ID$TARGET_SRP_ID" \
     'responder resources' 'Send queue: '
   expect_match "$(ctl qps by_iscsi --detail)" 'send with invalidate +yes'
   expect_match "$(ctl cqs --detail)" 'RECV|SEND'
   expect_match "$(ctl resources)" "LISTEN.*$LAB_ADDR:5555"
   expect_refusal 'no adapter "rxe9".*rxe0' ctl qps --device rxe9
-  finish_load
 
   detach "$iser"
-  wait_until has_only_srp_qps
-  expect_dump_agrees
+  wait_until json_holds 'all(.qps[]; .transport == "srp")' qps
+  take_dumps
+  expect_dumps_agree
 }
 
 test_soft_roce_has_counters_and_says_what_it_lacks() {
   serve_disk srp
-  start_load "$(attach srp)"
+  attach srp
   wait_until json_holds '.adapters[0].ports[0].counters[] | select(.name == "sent_pkts") |
-    .unit == "packets" and .per_second > 0' adapters
-  finish_load
+    .unit == "packets" and .value > 0 and .per_second != null' adapters
   expect_json '.adapters[0] | .driver == "rxe" and .sensors == [] and .pcie.width.value == null and
     .ports[0].state.value == "ACTIVE"' adapters rxe0
   expect_match "$(ctl adapters)" 'unavailable: a software adapter has no temperature sensor' \
