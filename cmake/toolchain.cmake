@@ -5,8 +5,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # Designated initialisers leave out fields on purpose. GCC 12's -Wrestrict misfires inside
 # std::string (GCC bug 105329).
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -Wno-restrict
-                    -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> -fstack-protector-strong)
 
 find_program(CCACHE ccache)
 if(CCACHE)

@@ -7,4 +7,5 @@ foreach(folder base config api cm state volume scsi access srp iscsi inspect mon
   add_subdirectory(unit/${folder})
 endforeach()
 add_subdirectory(sim)
+add_subdirectory(fuzz)
 add_subdirectory(bench)

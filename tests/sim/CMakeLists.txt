@@ -1,8 +1,8 @@
-# The fuzzers use the server and the wires too.
-rdmatgt_library(sim SOURCES server.cpp tcp_wire.cpp
+# The fuzzers use these too.
+rdmatgt_library(sim SOURCES request.cpp server.cpp tcp_wire.cpp
                 PUBLIC rdmatgt_srp rdmatgt_iscsi rdmatgt_test_support)
 
-add_executable(simulator disk.cpp iscsi_link.cpp link.cpp main.cpp model.cpp port.cpp request.cpp
+add_executable(simulator disk.cpp iscsi_link.cpp link.cpp main.cpp model.cpp port.cpp
                          simulation.cpp srp_link.cpp world.cpp)
 set_target_properties(simulator PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 target_link_libraries(simulator PRIVATE rdmatgt_sim)

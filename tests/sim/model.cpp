@@ -85,11 +85,9 @@ void Model::on_crash(bool power_cut) {
 
 bool Model::has_held(size_t volume, uint32_t lba, Stamp stamp, Tick since) const {
   const auto& versions = disk(volume).sector(lba).versions;
-  for (auto at = versions.rbegin(); at != versions.rend(); ++at) {
-    if (at->stamp == stamp) return true;
-    if (at->time < since) break;
-  }
-  return false;
+  size_t at = versions.size() - 1;
+  while (versions[at].stamp != stamp && versions[at].time >= since) --at;
+  return versions[at].stamp == stamp;
 }
 
 bool Model::could_write(const Request& request, uint32_t lba, Stamp stamp) const {
