@@ -106,8 +106,9 @@ Result<std::string> stored_secret(const std::string& path) {
   auto secret = read_file(path, 256);
   if (secret) return secret->substr(0, secret->find('\n'));
   if (secret.error().code != ENOENT) return secret;
-  const std::string fresh = make_secret();
-  return replace_file(path, fresh + '\n').map([&] { return fresh; });
+  std::string fresh = make_secret();
+  if (const auto saved = replace_file(path, fresh + '\n'); !saved) return pass_on(saved);
+  return fresh;
 }
 
 // Holds the configuration and the socket, whose path must be short.
