@@ -317,8 +317,12 @@ Async<> Connection::wind_down() {
   if (logout_reply_) send(*logout_reply_);
 
   state_ = State::kLingering;
-  timer_.arm(kLinger);
-  mover_->finish();
+  if (logout_reply_ && peer_.over_rdma()) {
+    timer_.arm(kIserLogoutLinger);
+  } else {
+    timer_.arm(kLinger);
+    mover_->finish();
+  }
   while (!closed_) co_await closure_.wait();
   co_await executor_.yield();
   registry_.destroy(*this);

@@ -25,5 +25,8 @@ constexpr std::chrono::seconds kPeerDeadline{30};
 constexpr std::chrono::seconds kDiscoveryIdleDeadline{60};
 // For the last reply to reach the peer.
 constexpr std::chrono::seconds kLinger{2};
+// After a logout over iSER the host disconnects. libiscsi 1.19 never does, but frees its context,
+// and corrupts its heap if a disconnect reaches it before its process ends.
+constexpr std::chrono::minutes kIserLogoutLinger{10};
 
 }  // namespace rdmatgt::iscsi

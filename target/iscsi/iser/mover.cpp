@@ -157,7 +157,6 @@ void Mover::on_completion(bool) {
   if (finishing_) finish();
 }
 
-// At once, because libiscsi 1.19 leaves the disconnect to the target, and crashes on a late one.
 void Mover::finish() {
   finishing_ = true;
   if (sends_under_way_ == 0) close("the session has ended");

@@ -147,13 +147,15 @@ TEST_F(Iser, ADisconnectInEveryPhaseLeavesNothingBehind) {
   EXPECT_FALSE(host.peer.channel_exists());
 }
 
-TEST_F(Iser, TheTargetDisconnectsAsSoonAsItsLogoutReplyHasArrived) {
+TEST_F(Iser, AfterALogoutTheHostIsLeftToDisconnect) {
   IserInitiator& host = login_iser();
-  host.peer.stall();
-  host.send(host.request(Opcode::kLogout, true));
+  EXPECT_EQ(host.ask(host.request(Opcode::kLogout, true)).opcode, Opcode::kLogoutReply);
+  EXPECT_TRUE(rosters[0].sessions().empty());
+  threads.advance(kIserLogoutLinger - kLinger);
+  host.send(host.test_unit_ready());
+  EXPECT_FALSE(host.has_reply());
   EXPECT_TRUE(host.connected());
-  host.peer.resume();
-  EXPECT_EQ(host.take().opcode, Opcode::kLogoutReply);
+  threads.advance(kLinger);
   EXPECT_FALSE(host.connected());
 }
 
