@@ -22,7 +22,7 @@ bool counts_words(const std::string& name) {
 
 // Every orderly disconnect flushes work requests, and counts as a CQE error.
 bool counts_faults(const std::string& name) {
-  return mentions(name, {"err", "discard", "link_downed", "out_of_buffer", "out_of_sequence"}) &&
+  return mentions(name, {"_err", "discard", "link_downed", "out_of_buffer", "out_of_sequence"}) &&
          !mentions(name, {"cqe", "flush"});
 }
 
