@@ -19,8 +19,9 @@ rdmatgt_library(gui_core
 rdmatgt_library(gui
   SOURCES dialogs/change_dialog.cpp main_window.cpp pages/adapters_page.cpp pages/events_page.cpp
           pages/overview_page.cpp pages/page.cpp pages/queues_page.cpp pages/sessions_page.cpp
-          pages/storage_page.cpp widgets/chart.cpp widgets/guide.cpp widgets/parts.cpp
-          widgets/sidebar.cpp widgets/table.cpp widgets/theme.cpp widgets/timeline.cpp
+          pages/storage_page.cpp widgets/chart.cpp widgets/flat_style.cpp widgets/guide.cpp
+          widgets/parts.cpp widgets/sidebar.cpp widgets/table.cpp widgets/theme.cpp
+          widgets/timeline.cpp
   PUBLIC rdmatgt_gui_core Qt6::Widgets
   PRIVATE Qt6::Charts)
 

@@ -69,6 +69,7 @@ class BundleSource final : public Source {
     const QString list = method == "inflight" ? "commands" : method;
     Reply reply{.result = narrowed(m_results.value(method).toObject(), list, params)};
     if (!m_results.value(method).isObject()) reply.error = "It is not in this file.";
+    if (reply.result["error"].isString()) reply.error = reply.result["error"].toString();
     QTimer::singleShot(0, context, [handler = std::move(handler), reply] { handler(reply); });
   }
 

@@ -48,9 +48,7 @@ ChangeDialog::ChangeDialog(Feed& feed, Change change, QWidget* parent)
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
   m_apply = buttons->addButton(m_change.verb, QDialogButtonBox::AcceptRole);
   m_copy = addCopyButton(buttons, "Copy command", m_command);
-  // Where there is nothing to fill in, a stray Enter must not apply the change.
-  (m_change.fields.isEmpty() ? buttons->button(QDialogButtonBox::Cancel) : m_apply)
-      ->setDefault(true);
+
   connect(buttons, &QDialogButtonBox::accepted, this, [this] { apply(); });
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
   m_pause.setSingleShot(true);
@@ -74,7 +72,10 @@ ChangeDialog::ChangeDialog(Feed& feed, Change change, QWidget* parent)
   layout->addWidget(new Label("The same in a shell", Tone::Heading));
   layout->addWidget(m_command);
   layout->addWidget(buttons);
-  resize(100 * fontMetrics().averageCharWidth(),
+  // Where there is nothing to fill in, a stray Enter must not apply the change.
+  (m_change.fields.isEmpty() ? buttons->button(QDialogButtonBox::Cancel) : m_apply)
+      ->setDefault(true);
+  resize(120 * fontMetrics().averageCharWidth(),
          minimumSizeHint().height() + 5 * fontMetrics().height());
   if (auto* first = form->itemAt(0, QFormLayout::FieldRole)) first->widget()->setFocus();
   withdrawPlan();

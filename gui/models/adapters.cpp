@@ -109,13 +109,15 @@ QString adapterTitle(Record adapter) {
 
 Cell adapterProblems(Record adapter) {
   QStringList lines;
-  Tone tone = Tone::Warning;
+  QStringList fixes;
+  Tone tone = Tone::Muted;
   for (const QJsonValue problem : adapter["problems"].toArray()) {
     tone = std::max(tone, toneOf(problem["severity"]));
-    const QString fix = textOf(problem["fix"]);
-    lines << textOf(problem["message"]) + (fix.isEmpty() ? "" : ". Fix: " + fix);
+    lines << textOf(problem["message"]);
+    if (const QString fix = textOf(problem["fix"]); !fix.isEmpty()) fixes << "Fix: " + fix;
   }
-  return {.text = lines.join('\n'), .tone = tone};
+  fixes.removeDuplicates();
+  return {.text = (lines + fixes).join('\n'), .tone = tone};
 }
 
 Rows identitySheet(Record adapter) {
@@ -131,6 +133,9 @@ Rows identitySheet(Record adapter) {
                   ? textCell(running + "; " + textOf(part["stored"]) + " is pending", Tone::Warning)
                   : textCell(running));
   }
+  sheet.heading("PCIe link");
+  sheet.add("Speed", pcieCell(adapter["pcie"], "speed_gts", "speed_max_gts", " GT/s"));
+  sheet.add("Width", pcieCell(adapter["pcie"], "width", "width_max", " lanes"));
   sheet.heading("Identity");
   for (const QString key : {"model", "board", "serial", "guid"})
     sheet.add(titleOf(key), readingCell(adapter[key]));
@@ -140,9 +145,7 @@ Rows identitySheet(Record adapter) {
 Rows linkSheet(Record adapter) {
   Sheet sheet;
   for (const QJsonValue port : adapter["ports"].toArray()) addPort(sheet, port);
-  sheet.heading("PCIe link");
-  sheet.add("Speed", pcieCell(adapter["pcie"], "speed_gts", "speed_max_gts", " GT/s"));
-  sheet.add("Width", pcieCell(adapter["pcie"], "width", "width_max", " lanes"));
+
   addLocks(sheet, adapter["chip_resources"]);
   return sheet.rows();
 }

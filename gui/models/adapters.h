@@ -27,9 +27,9 @@ QList<Sensor> sensorsOf(Record adapter, double now);
 QString adapterTitle(Record adapter);
 // Its problems, one on each line, with the tone of the worst.
 Cell adapterProblems(Record adapter);
-// Identity and firmware.
+// Firmware, the PCIe link and identity.
 Rows identitySheet(Record adapter);
-// The ports, the PCIe link and hfi1's locks.
+// The ports, and hfi1's locks.
 Rows linkSheet(Record adapter);
 Columns counterColumns();
 // Rising error counters come first, then errors that have occurred, then traffic.

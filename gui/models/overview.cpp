@@ -27,7 +27,9 @@ Cell freeCell(Record volume) {
   Cell cell = figureCell(volume[u"free_bytes"], formatBytes);
   if (!cell.number) return cell;
   const double size = volume[u"size_bytes"].toDouble();
-  cell.fill = size > 0 ? std::min(1.0, *cell.number / size) : 1;
+  cell.number = size > 0 ? *cell.number / size : 1;
+  cell.fill = std::min(1.0, *cell.number);
+  if (*cell.fill < 1) cell.text += QString(", %1% of size").arg(static_cast<int>(100 * *cell.fill));
   return cell;
 }
 
@@ -91,8 +93,9 @@ Columns busiestColumns(const Load& load, Load::Of kind) {
 Columns spaceColumns() {
   Column name = linkColumn("Volume", "name", Link::Kind::Volume);
   name.kind = Column::Kind::Wide;
-  return {
-      name, figureColumn("Size", "size_bytes", formatBytes), {"Free", Column::Kind::Bar, freeCell}};
+  return {name,
+          figureColumn("Size", "size_bytes", formatBytes),
+          {"Free on disk", Column::Kind::Bar, freeCell}};
 }
 
 Rows spaceRows(Record volumes) {

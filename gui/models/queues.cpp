@@ -139,7 +139,8 @@ QueueKind resource(const QString& title, const QString& list, const Columns& col
 Row workRow(const QString& key, const Cell& which, Record work, const Cell& outcome) {
   return {key,
           work,
-          {which, valueCell(work["opcode"]), figureCell(work["bytes"], formatBytes),
+          {which, valueCell(work["opcode"]),
+           work["bytes"].toDouble() > 0 ? figureCell(work["bytes"], formatBytes) : textCell({}),
            figureCell(work["age_us"], formatMicroseconds), outcome}};
 }
 

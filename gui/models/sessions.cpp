@@ -166,10 +166,19 @@ Columns refusalColumns() {
   const auto time = [](Record event) {
     return figureCell(event[u"time_ms"].toDouble() / 1000, formatTime);
   };
-  return {{"Last refused", Kind::Text, time},         figureColumn("Times", "count"),
-          valueColumn("Initiator", "initiator"),      valueColumn("Address", "address"),
-          {"Transport", Kind::Text, transportCell},   valueColumn("Rule", "rule"),
-          valueColumn("Cause", "message", Kind::Wide)};
+  // The start of the message repeats the other columns.
+  const auto cause = [](Record event) {
+    const QString message = textOf(event[u"message"]);
+    const QString lead = "by the " + textOf(event[u"rule"]) + " rule: ";
+    return textCell(message.contains(lead) ? message.section(lead, -1) : message);
+  };
+  return {{"Last refused", Kind::Text, time},
+          figureColumn("Times", "count"),
+          valueColumn("Initiator", "initiator"),
+          valueColumn("Address", "address"),
+          {"Transport", Kind::Text, transportCell},
+          valueColumn("Rule", "rule"),
+          {"Cause", Kind::Wide, cause}};
 }
 
 Rows refusalRows(Record events) {

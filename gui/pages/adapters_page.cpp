@@ -1,4 +1,5 @@
 #include <QGridLayout>
+#include <QHeaderView>
 #include <QScrollArea>
 #include <QScrollBar>
 #include <QTimer>
@@ -12,7 +13,6 @@ namespace rdmatgt::gui {
 namespace {
 
 constexpr int kSensorsInARow = 2;
-constexpr int kTableLinesMin = 16;
 
 class SensorView final : public QWidget {
  public:
@@ -61,7 +61,6 @@ class AdapterCard final : public Card {
     m_counters->setEmptyText("The driver has no counters.");
     auto* tables = new QHBoxLayout;
     for (Table* table : {m_identity, m_links, m_counters}) {
-      table->setMinimumHeight(kTableLinesMin * fontMetrics().height());
       tables->addWidget(new Card({}, table), 1);
     }
     auto* inside = new QVBoxLayout;
@@ -80,12 +79,15 @@ class AdapterCard final : public Card {
     m_problems->display(problems.tone, problems.text);
     const QList<Sensor> sensors = sensorsOf(adapter, now);
     m_noSensor->display(Tone::Plain, sensors.isEmpty()
-                                         ? "No temperature sensor: " + textOf(adapter["no_sensor"])
+                                         ? "No temperature reading: " + textOf(adapter["no_sensor"])
                                          : "");
     displaySensors(sensors);
     m_identity->setRows(identitySheet(adapter));
     m_links->setRows(linkSheet(adapter));
     m_counters->setRows(counterRows(adapter));
+    // The page scrolls, so that these need not.
+    for (Table* sheet : {m_identity, m_links})
+      sheet->setMinimumHeight(sheet->verticalHeader()->length());
   }
 
  private:

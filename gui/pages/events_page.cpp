@@ -13,6 +13,7 @@ class EventsPage final : public Page {
     m_table = makeTable("Events", EventLog::columns(), "There are no such events.");
     m_table->sortFirstBy(0, Qt::DescendingOrder);
     m_table->holdTopRow();
+    m_table->selectFirstOnce();
     m_table->onSelection = [this] { followTable(); };
     addFilter({m_table});
     m_least->setAccessibleName("Severity");

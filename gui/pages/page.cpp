@@ -18,7 +18,7 @@ Page::Page(QString title, Context context)
   m_body->setContentsMargins(0, 0, 0, 0);
   m_body->setSpacing(kGap);
   m_toolbar->setSpacing(6);
-  m_toolbar->addStrut(fontMetrics().height() + 12);
+  m_toolbar->addStrut(fontMetrics().height() + 14);
   m_toolbar->addWidget(new Label(m_title, Tone::Heading, 1.45));
   m_toolbar->addSpacing(kGap);
   m_toolbar->addStretch();
@@ -68,7 +68,7 @@ void Page::addFilter(const QList<Table*>& tables) {
   m_filter->setPlaceholderText("Filter (Ctrl+F)");
   m_filter->setClearButtonEnabled(true);
   m_filter->setMaximumWidth(240);
-  m_toolbar->insertWidget(2, m_filter, 10);
+  m_toolbar->insertWidget(m_toolbar->count() - 1, m_filter, 10);  // Before the stretch.
   for (Table* table : tables) {
     connect(m_filter, &QLineEdit::textChanged, table, &Table::setFilter);
     table->onFilterInTheWay = [this] { m_filter->clear(); };

@@ -58,7 +58,7 @@ Chart::Chart(const QString& name, QStringList lines, Format format, double base)
   QChart* chart = m_view->chart();
   chart->legend()->hide();
   chart->setBackgroundVisible(false);
-  chart->setMargins({4, 0, 4, 0});
+  chart->setMargins({4, 9, 4, 0});
   chart->layout()->setContentsMargins(0, 0, 0, 0);
   m_time = addAxis(chart, Qt::AlignBottom, font());
   m_value = addAxis(chart, Qt::AlignLeft, font());
@@ -237,7 +237,7 @@ void Gauge::paintEvent(QPaintEvent*) {
   const QRectF dial(-kRadius, -kRadius, 2 * kRadius, 2 * kRadius);
   painter.setPen(QPen(lineColor(), 10, Qt::SolidLine, Qt::FlatCap));
   painter.drawArc(dial, qRound(kStart * 16), qRound(kSweep * 16));
-  painter.setPen(QPen(toneColor(m_tone), 10, Qt::SolidLine, Qt::FlatCap));
+  painter.setPen(QPen(markColor(m_tone), 10, Qt::SolidLine, Qt::FlatCap));
   painter.drawArc(dial, qRound(kStart * 16), qRound(sweep(m_celsius) * 16));
   for (const Threshold& threshold : m_thresholds) {
     const double angle = kStart + sweep(threshold.value);

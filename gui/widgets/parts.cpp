@@ -14,17 +14,6 @@
 #include "gui/widgets/theme.h"
 
 namespace rdmatgt::gui {
-namespace {
-
-void paintPanel(QPainter& painter, const QRect& rect, const QColor& fill, const QColor& line) {
-  // Only the corners need antialiasing, which is slow over a large area.
-  painter.fillRect(rect.adjusted(1, 1, -1, -1), fill);
-  painter.setRenderHint(QPainter::Antialiasing);
-  painter.setPen(line);
-  painter.drawRoundedRect(QRectF(rect).adjusted(0.5, 0.5, -0.5, -0.5), 3, 3);
-}
-
-}  // namespace
 
 Label::Label(const QString& text, Tone tone, double scale) : m_tone(tone) {
   setTextFormat(Qt::PlainText);
@@ -99,7 +88,7 @@ void Banner::display(Tone tone, const QString& text) {
 
 void Banner::paintEvent(QPaintEvent*) {
   QPainter painter(this);
-  const QColor color = hasIcon(m_tone) ? toneColor(m_tone) : accentColor();
+  const QColor color = hasIcon(m_tone) ? markColor(m_tone) : accentColor();
   paintPanel(painter, rect(), withAlpha(color, 28), withAlpha(color, 130));
   paintToneIcon(painter, QRectF(11, height() / 2.0 - 8, 16, 16),
                 hasIcon(m_tone) ? m_tone : Tone::Muted);

@@ -21,7 +21,7 @@ namespace {
 constexpr int kPadding = 8;
 constexpr int kIconSize = 14;
 constexpr int kIconRoom = kIconSize + 5;
-constexpr int kSortArrowRoom = 12;
+constexpr int kSortArrowRoom = 18;
 constexpr int kColumnCharsMax = 42;
 constexpr int kWideCharsMin = 14;
 constexpr int kBarCharsMin = 17;
@@ -55,6 +55,9 @@ class CellPainter : public QAbstractItemDelegate {
     painter->setFont(font);
     painter->setPen(cell.link ? option.palette.link().color() : toneColor(cell.tone));
     const bool right = m_model->columns()[index.column()].kind == Column::Kind::Figure;
+    if (room.height() > 2 * option.fontMetrics.height()) {
+      return painter->drawText(room, Qt::AlignVCenter | Qt::TextWordWrap, cell.text);
+    }
     painter->drawText(room, (right ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter,
                       QFontMetrics(font).elidedText(cell.text, Qt::ElideRight, room.width()));
   }
@@ -78,7 +81,7 @@ class CellPainter : public QAbstractItemDelegate {
     painter.fillRect(track, withAlpha(lineColor(), 110));
     const double fill = std::clamp(*cell.fill, 0.0, 1.0);
     track.setWidth(std::max(fill > 0 ? 2 : 0, qRound(track.width() * fill)));
-    const QColor color = hasIcon(cell.tone) ? toneColor(cell.tone) : accentColor();
+    const QColor color = hasIcon(cell.tone) ? markColor(cell.tone) : accentColor();
     painter.fillRect(track, withAlpha(color, hasIcon(cell.tone) ? 50 : 90));
   }
 
@@ -150,6 +153,7 @@ void Table::sortFirstBy(int column, Qt::SortOrder order) {
   setSortingEnabled(true);
   connect(horizontalHeader(), &QHeaderView::sortIndicatorChanged, this,
           [this](int chosen, Qt::SortOrder chosenOrder) {
+            fitColumns();
             QSettings().setValue(setting("sort"), chosen);
             QSettings().setValue(setting("descending"), chosenOrder == Qt::DescendingOrder);
           });
@@ -168,7 +172,7 @@ void Table::setRows(Rows rows) {
       updateGeometries();
       verticalScrollBar()->setValue(m_model->rowOf(topKey));
     }
-    if (!m_wanted.isEmpty()) select(std::exchange(m_wanted, {}));
+    if (!m_wanted.isEmpty() && select(m_wanted)) m_wanted.clear();
     if (m_model->rowCount() > 0 && std::exchange(m_selectsFirst, false) &&
         !selectionModel()->hasSelection()) {
       selectRow(0);
@@ -206,6 +210,7 @@ Row Table::selected() const {
 void Table::reveal(const QString& key) {
   if (m_model->rowOf(key) < 0 && onFilterInTheWay) onFilterInTheWay();
   m_selectsFirst = false;
+  m_wanted.clear();
   if (!select(key)) {
     clearSelection();
     m_wanted = key;
@@ -225,27 +230,32 @@ bool Table::select(const QString& key) {
 
 void Table::selectionChanged(const QItemSelection& added, const QItemSelection& removed) {
   QTableView::selectionChanged(added, removed);
-  if (!m_updating && onSelection) onSelection();
+  if (m_updating) return;
+  if (!added.isEmpty()) m_wanted.clear();  // The user has chosen another.
+  if (onSelection) onSelection();
 }
 
-// Qt's own fitting measures every cell. This measures each column's longest text in view.
+// Qt's own fitting measures every cell. This measures the longer texts in view.
 void Table::measureColumns() {
   const int first = verticalScrollBar()->value();
   const int last = std::min(m_model->rowCount(), first + kMeasuredRows);
   const int charWidth = fontMetrics().averageCharWidth();
+  QFont boldFont = font();
+  boldFont.setBold(true);
+  const QFontMetrics bold(boldFont);
   for (int column = 0; column < m_model->columnCount(); ++column) {
-    Cell longest;
+    qsizetype longest = 0;
+    int text = 0;
     bool icon = false;
     for (int row = first; row < last; ++row) {
-      Cell cell = m_model->cell(row, column);
+      const Cell cell = m_model->cell(row, column);
       icon = icon || hasIcon(cell.tone);
-      if (cell.text.size() >= longest.text.size()) longest = std::move(cell);
+      if (cell.tone == Tone::Heading) text = std::max(text, bold.horizontalAdvance(cell.text));
+      longest = std::max(longest, cell.text.size());
+      if (cell.text.size() + 2 < longest || text > kColumnCharsMax * charWidth) continue;
+      text = std::max(text, fontMetrics().horizontalAdvance(cell.text));
     }
-    QFont measured = font();
-    measured.setBold(longest.tone == Tone::Heading);
-    // Another text of that length may be wider.
-    const int text = QFontMetrics(measured).horizontalAdvance(longest.text) + charWidth;
-    const int width = std::min(text, kColumnCharsMax * charWidth) + (icon ? kIconRoom : 0);
+    const int width = std::min(text + 2, kColumnCharsMax * charWidth) + (icon ? kIconRoom : 0);
     m_needed[column] = std::max(m_needed[column], width + 2 * kPadding);
   }
 }
@@ -257,8 +267,9 @@ void Table::fitColumns() {
   QList<int> wide;
   for (const Column& column : m_model->columns()) {
     const int index = static_cast<int>(widths.size());
-    int width = fontMetrics().horizontalAdvance(column.title) + 2 * kPadding;
-    if (isSortingEnabled()) width += kSortArrowRoom;
+    int width = fontMetrics().horizontalAdvance(column.title) + 2 * kPadding + 2;
+    if (isSortingEnabled() && horizontalHeader()->sortIndicatorSection() == index)
+      width += kSortArrowRoom;
     if (m_chosenWidths.contains(column.title)) {
       width = m_chosenWidths[column.title].toInt();
     } else if (column.kind == Column::Kind::Wide) {
@@ -282,6 +293,19 @@ void Table::fitColumns() {
     spare -= share;
   }
   for (int index = 0; index < widths.size(); ++index) setColumnWidth(index, widths[index]);
+  if (horizontalHeader()->isHidden()) wrapValues();
+}
+
+void Table::wrapValues() {
+  const int last = m_model->columnCount() - 1;
+  const int line = fontMetrics().lineSpacing();
+  for (int row = 0; row < std::min(m_model->rowCount(), kMeasuredRows); ++row) {
+    const Cell cell = m_model->cell(row, last);
+    const QRect room(0, 0, columnWidth(last) - 2 * kPadding - (hasIcon(cell.tone) ? kIconRoom : 0),
+                     0);
+    const int lines = fontMetrics().boundingRect(room, Qt::TextWordWrap, cell.text).height() / line;
+    setRowHeight(row, verticalHeader()->defaultSectionSize() + std::max(0, lines - 1) * line);
+  }
 }
 
 void Table::resizeEvent(QResizeEvent* event) {

@@ -17,6 +17,7 @@ class Table : public QTableView {
   void setFilter(const QString& words);
   // Shown in place of rows.
   void setEmptyText(const QString& text);
+  // For a sheet of names and values. Long values then wrap.
   void hideTitles();
   // Lets the user sort. The order given holds until they do.
   void sortFirstBy(int column, Qt::SortOrder order = Qt::AscendingOrder);
@@ -25,7 +26,7 @@ class Table : public QTableView {
 
   // The selected row, or an empty one unless exactly one is.
   Row selected() const;
-  // Selects the row now, or with the next update if it is not there yet.
+  // Selects the row now, or once it is there.
   void reveal(const QString& key);
   // Selects the first row of the next update that has any, unless one is selected.
   void selectFirstOnce() { m_selectsFirst = true; }
@@ -52,6 +53,7 @@ class Table : public QTableView {
   void copyRows() const;
   void measureColumns();
   void fitColumns();
+  void wrapValues();
 
   TableModel* m_model;
   std::function<void(const Link&)> m_follow;

@@ -6,6 +6,8 @@
 #include <QPixmap>
 #include <array>
 
+#include "gui/widgets/flat_style.h"
+
 namespace rdmatgt::gui {
 namespace {
 
@@ -17,7 +19,7 @@ QColor pick(QRgb light, QRgb dark) { return {isDark(QApplication::palette()) ? d
 
 QPalette makePalette(bool dark) {
   const auto color = [dark](QRgb inLight, QRgb inDark) { return QColor(dark ? inDark : inLight); };
-  QPalette palette(color(0xf6f7f9, 0x363b44), color(0xeff1f4, 0x22262c));
+  QPalette palette(color(0xfdfdfe, 0x30353d), color(0xeff1f4, 0x22262c));
   const QColor text = color(0x1c2128, 0xe3e7ec);
   const QColor faint = color(0x858d98, 0x7d8590);
   for (const auto role :
@@ -51,7 +53,7 @@ QPen roundPen(const QColor& color, double width) {
 void applyTheme(Theme theme) {
   static const bool systemIsDark = [] {
     const bool dark = isDark(QApplication::palette());
-    QApplication::setStyle("Fusion");  // The one style that honours every palette.
+    QApplication::setStyle(makeFlatStyle());
     return dark;
   }();
   QApplication::setPalette(
@@ -69,6 +71,10 @@ QColor toneColor(Tone tone) {
   }
 }
 
+QColor markColor(Tone tone) {
+  return tone == Tone::Warning ? pick(0xe39400, 0xe8b03c) : toneColor(tone);
+}
+
 QColor accentColor(int series) {
   const std::array colors{pick(0x1f66c7, 0x5ea3ff), pick(0xd1620a, 0xffa14f),
                           pick(0x11867a, 0x45c7b8)};
@@ -82,14 +88,22 @@ QColor withAlpha(QColor color, int alpha) {
   return color;
 }
 
+void paintPanel(QPainter& painter, const QRect& rect, const QColor& fill, const QColor& line) {
+  // Only the corners need antialiasing, which is slow over a large area.
+  painter.fillRect(rect.adjusted(1, 1, -1, -1), fill);
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(line);
+  painter.drawRoundedRect(QRectF(rect).adjusted(0.5, 0.5, -0.5, -0.5), 3, 3);
+}
+
 bool hasIcon(Tone tone) {
   return tone == Tone::Good || tone == Tone::Warning || tone == Tone::Error;
 }
 
 void paintToneIcon(QPainter& painter, const QRectF& square, Tone tone) {
   enterGrid(painter, square);
-  painter.setPen(roundPen(toneColor(tone), 1.5));
-  painter.setBrush(toneColor(tone));
+  painter.setPen(roundPen(markColor(tone), 1.5));
+  painter.setBrush(markColor(tone));
   if (tone == Tone::Warning) {
     painter.drawPolygon(QPolygonF({{8, 1.8}, {15, 14}, {1, 14}}));
   } else if (tone == Tone::Error) {

@@ -16,10 +16,12 @@ void applyTheme(Theme theme);
 
 // These follow the theme, so ask for them when painting.
 QColor toneColor(Tone tone);
+QColor markColor(Tone tone);  // For shapes, which may be lighter than text.
 QColor accentColor(int series = 0);
 QColor lineColor();
 QColor withAlpha(QColor color, int alpha);
 
+void paintPanel(QPainter& painter, const QRect& rect, const QColor& fill, const QColor& line);
 bool hasIcon(Tone tone);
 void paintToneIcon(QPainter& painter, const QRectF& square, Tone tone);
 

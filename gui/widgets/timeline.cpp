@@ -63,7 +63,7 @@ void Timeline::paintEvent(QPaintEvent*) {
   for (const EventMark& mark : std::as_const(m_marks)) {
     const QPoint place = placeOf(mark).toPoint();
     painter.fillRect(place.x() - 1, place.y() - 5, 3, 11,
-                     hasIcon(mark.tone) ? toneColor(mark.tone) : accentColor());
+                     hasIcon(mark.tone) ? markColor(mark.tone) : accentColor());
     if (mark.key != m_selectedKey) continue;
     painter.setPen(toneColor(Tone::Plain));
     painter.drawRect(place.x() - 4, place.y() - 8, 8, 16);
