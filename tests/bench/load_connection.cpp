@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kBufferBytes = 1 << 20;
+constexpr size_t kFrugalBytes = 64 << 10;
 constexpr size_t kReadBytesMax = 256 << 10;  // Stays within the processor's cache.
 constexpr std::chrono::seconds kSilenceMax{20};
 
@@ -29,8 +31,11 @@ void move_to_front(std::vector<uint8_t>& buffer, size_t& begin, size_t& end) {
 
 }  // namespace
 
-LoadConnection::LoadConnection(uint16_t port)
-    : fd_(socket(AF_INET, SOCK_STREAM, 0)), in_(kBufferBytes), out_(kBufferBytes) {
+LoadConnection::LoadConnection(uint16_t port, bool frugal)
+    : fd_(socket(AF_INET, SOCK_STREAM, 0)),
+      frugal_(frugal),
+      in_(frugal ? kFrugalBytes : kBufferBytes),
+      out_(in_.size()) {
   const sockaddr_in peer{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
   if (connect(fd_, reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0) {
     close(fd_);
@@ -63,6 +68,7 @@ const uint8_t* LoadConnection::receive() {
       return pdu;
     }
     send_queued();
+    if (pollfd readable{fd_, POLLIN, 0}; frugal_) poll(&readable, 1, 100);
     if (read_available()) {
       heard = Clock::now();
     } else if (Clock::now() - heard > kSilenceMax) {

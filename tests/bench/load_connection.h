@@ -16,10 +16,11 @@ inline void put32(uint8_t* at, uint32_t value) { boost::endian::store_big_u32(at
 inline uint32_t data_length(const uint8_t* pdu) { return boost::endian::load_big_u24(pdu + 5); }
 
 // An iSCSI connection to 127.0.0.1 that batches outgoing PDUs and polls without sleeping.
+// A frugal one, of which there can be many, sleeps and takes only small PDUs.
 // Failures throw std::runtime_error.
 class LoadConnection {
  public:
-  explicit LoadConnection(uint16_t port);
+  LoadConnection(uint16_t port, bool frugal);
   LoadConnection(const LoadConnection&) = delete;
   LoadConnection& operator=(const LoadConnection&) = delete;
   ~LoadConnection();
@@ -35,6 +36,7 @@ class LoadConnection {
   bool read_available();
 
   int fd_;
+  bool frugal_;
   std::vector<uint8_t> in_;
   std::vector<uint8_t> out_;
   size_t in_begin_ = 0;

@@ -65,8 +65,8 @@ bool carries_status(const uint8_t* pdu) {
 }  // namespace
 
 LoadSession::LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth,
-                         const std::string& initiator)
-    : wire_(port), lun_(lun), tasks_(depth) {
+                         const std::string& initiator, bool frugal)
+    : wire_(port, frugal), lun_(lun), tasks_(depth) {
   log_in(initiator, target);
   clear_unit_attentions();
 }

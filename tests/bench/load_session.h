@@ -24,7 +24,7 @@ class LoadSession {
  public:
   // Logs in. Tags run from 0 to `depth` - 1.
   LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth,
-              const std::string& initiator = "iqn.2027-01.test.lab:host");
+              const std::string& initiator = "iqn.2027-01.test.lab:host", bool frugal = false);
 
   bool window_open() const { return static_cast<int32_t>(max_cmd_sn_ - cmd_sn_) >= 0; }
 
