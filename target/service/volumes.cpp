@@ -289,7 +289,7 @@ Result<> Volumes::make_units(ServedVolumes& draft) const {
     if (before != served_.end() && !volume.open.store && !before->second.open.store &&
         same_disk(volume, before->second)) {
       volume.unit = before->second.unit;
-    } else if (const auto made = make_unit(volume); !made) {
+    } else if (auto made = make_unit(volume); !made) {
       return made;
     }
   }

@@ -96,9 +96,10 @@ TEST_F(Changes, ApplyIsAllOrNothing) {
   };
   const std::string twin =
       fmt::format("[volume.x]\npath = \"x\"\nwwn = {}\n", volume("db")["wwn"].dump());
-  for (const std::string& bad :
-       {config() + kThird + portal(other.port), config() + kThird + twin,
-        config() + kThird + "iqm = 1\n", config("io_uring = false") + kThird}) {
+  const std::string good = config() + kThird;
+  const std::vector<std::string> bad_texts{good + portal(other.port), good + twin,
+                                           good + "iqm = 1\n", config("io_uring = false") + kThird};
+  for (const std::string& bad : bad_texts) {
     EXPECT_TRUE(ask("config.apply", {{"text", bad}}).contains("error")) << bad;
     EXPECT_EQ(read(config_path()), config());
     EXPECT_EQ(call("hosts")["hosts"].size(), 2);
