@@ -1,6 +1,8 @@
 #include "cli/discover.h"
 
 #include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
 
 #include <nlohmann/json.hpp>
 
@@ -46,8 +48,21 @@ Result<Findings> ask(const Endpoint& portal) {
   return fail("{} lists more than {} targets", portal.to_string(), kTargetsMax);
 }
 
+// Few hosts load ib_srp by themselves. A failure shows as the missing add_target file.
+void load_srp_initiator() {
+  if (::access("/sys/class/infiniband_srp", F_OK) == 0) return;
+  std::string program = "modprobe";
+  std::string module = "ib_srp";
+  char* const arguments[] = {program.data(), module.data(), nullptr};
+  pid_t child = 0;
+  if (::posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments, environ) == 0) {
+    ::waitpid(child, nullptr, 0);
+  }
+}
+
 // Says whether the login is new.
 Result<bool> log_in(const cm::LocalPort& from, const std::string& line) {
+  load_srp_initiator();
   const std::string path =
       fmt::format("/sys/class/infiniband_srp/srp-{}-{}/add_target", from.device, from.port);
   const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));

@@ -43,6 +43,7 @@ test_a_rule_for_the_local_host_keeps_the_peer_out() {
 
 discover_and_connect() {
   local disk
+  wait_until modprobe -r ib_srp
   disk=$(new_disk_after "$RDMATGT_BIN/rdmatgt" discover "$TARGET_ADDR" --connect)
   fio_verify "$disk"
 }
