@@ -32,13 +32,13 @@ print_medians() { # "TARGET..." "TARGET/TARGET..."
     }'
 }
 
-daemon_cpu_ns() { awk '{ns += $1} END {printf "%.0f\n", ns}' "/proc/$DAEMON_PID"/task/*/schedstat; }
+daemon_cpu_ticks() { awk '{print $14 + $15}' "/proc/$DAEMON_PID/stat"; }
 
 print_idle_cpu() { # CIRCUMSTANCE
   local before seconds=10
   sleep 1
-  before=$(daemon_cpu_ns)
+  before=$(daemon_cpu_ticks)
   sleep "$seconds"
-  awk -v ns="$(($(daemon_cpu_ns) - before))" -v seconds="$seconds" -v when="$1" \
-    'BEGIN { printf "Idle rdmatgtd, %s: %.3f%% of a core\n", when, ns / seconds / 1e7 }'
+  awk -v used="$(($(daemon_cpu_ticks) - before))" -v all="$((seconds * $(getconf CLK_TCK)))" \
+    -v when="$1" 'BEGIN { printf "Idle rdmatgtd, %s: %.1f%% of a core\n", when, 100 * used / all }'
 }
