@@ -46,7 +46,7 @@ unexport_the_volume() { # DISK REMAINING_DISK
 }
 
 test_a_volume_is_added_grown_limited_snapshotted_and_unexported() {
-  local srp iser extra
+  local srp iser extra logins
   mount_image xfs 320M mkfs.xfs
   truncate -s 64M xfs/{db,other}.img
   ln -s xfs/{db,other}.img .
@@ -54,6 +54,7 @@ test_a_volume_is_added_grown_limited_snapshotted_and_unexported() {
   srp=$(attach srp) iser=$(attach iser)
   dmesg --clear
   start_load "$srp" "$iser"
+  logins=$(grep -c 'logged in' "$DAEMON_LOG")
 
   ctl volume create extra "$WORK/xfs/extra.img" --size 32M --export by_srp --lun 7
   wait_until host_was_told "$srp" 'LUN assignments on this target have changed'
@@ -69,5 +70,5 @@ test_a_volume_is_added_grown_limited_snapshotted_and_unexported() {
   wait_for_traffic "$srp"
   wait_for_traffic "$iser"
   finish_load
-  expect_equal "$(grep -c 'logged in' "$DAEMON_LOG")" 2
+  expect_equal "$(grep -c 'logged in' "$DAEMON_LOG")" "$logins"
 }
