@@ -22,7 +22,10 @@ bool counts_words(const std::string& name) {
 
 // Every orderly disconnect flushes work requests, and counts as a CQE error.
 bool counts_faults(const std::string& name) {
-  return mentions(name, {"_err", "discard", "link_downed", "out_of_buffer", "out_of_sequence"}) &&
+  // "err" must begin a word: "ack_deferred" is no fault.
+  const bool says_error = mentions("_" + name, {"_err"}) || name.find("Err") != std::string::npos;
+  return (says_error ||
+          mentions(name, {"discard", "link_downed", "out_of_buffer", "out_of_sequence"})) &&
          !mentions(name, {"cqe", "flush"});
 }
 

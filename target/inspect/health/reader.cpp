@@ -60,15 +60,14 @@ PcieLink read_pcie(Files& files, const Topology& place) {
           read_lanes(files, bridge + "/max_link_width")};
 }
 
-Port read_port(Files& files, const Topology& place, unsigned number) {
+Port read_link(Files& files, const Topology& place, unsigned number) {
   const std::string directory = place.port_directory(number);
   Port port{.number = number,
             .netdev = place.ports.at(number),
             .state = read_state(files, directory + "/state"),
             .physical_state = read_state(files, directory + "/phys_state"),
             .link_layer = files.text(directory + "/link_layer"),
-            .rate_gbps = read_quantity(files, directory + "/rate", "Gb/sec"),
-            .counters = read_counters(files, directory)};
+            .rate_gbps = read_quantity(files, directory + "/rate", "Gb/sec")};
   port.lid = port.link_layer.value == "Ethernet" ? Text::missing("Ethernet has no LIDs")
                                                  : files.whole_line(directory + "/lid");
   // Drivers give a default rate for a port with no link.
@@ -91,6 +90,33 @@ Reading<DevlinkInfo> AdapterReader::devlink_info(const Topology& place) {
   lock.lock();
   devlink_asked_ = Clock::now();
   return devlink_ = info;
+}
+
+// Each query of a software port writes a line to the kernel log if its interface has no known
+// speed, as in a virtual machine. Its link is that of the interface, so ask only when that changes.
+Port AdapterReader::read_port(const Topology& place, unsigned number) {
+  std::string state;
+  if (place.is_software()) {
+    const std::string netdev = place.root + "/class/net/" + place.ports.at(number);
+    for (const char* file : {"/operstate", "/carrier_changes", "/speed"}) {
+      state += files_.text(netdev + file).value.value_or("");
+    }
+  }
+  std::unique_lock lock(mutex_);
+  const bool unchanged = !state.empty() && state == netdev_state_;
+  Port port = software_link_;
+  lock.unlock();
+  if (unchanged) {
+    port.state.time = port.physical_state.time = port.link_layer.time = port.rate_gbps.time =
+        Clock::now();
+  } else {
+    port = read_link(files_, place, number);
+    const std::lock_guard again(mutex_);
+    netdev_state_ = port.state.value ? state : "";
+    software_link_ = port;
+  }
+  port.counters = read_counters(files_, place.port_directory(number));
+  return port;
 }
 
 void AdapterReader::add_identity(Adapter& adapter, const Topology& place) {
@@ -143,7 +169,7 @@ Adapter AdapterReader::sample() {
   adapter.no_sensor = sensors ? "" : sensors.error().message;
   if (sensors) adapter.sensors = std::move(*sensors);
   for (const auto& [number, netdev] : place.ports) {
-    adapter.ports.push_back(read_port(files_, place, number));
+    adapter.ports.push_back(read_port(place, number));
   }
   adapter.counters = read_counters(files_, place.directory);
   add_privileged(adapter, place);

@@ -26,6 +26,7 @@ class AdapterReader {
 
  private:
   Reading<DevlinkInfo> devlink_info(const Topology& place);
+  Port read_port(const Topology& place, unsigned number);
   void add_identity(Adapter& adapter, const Topology& place);
   void add_privileged(Adapter& adapter, const Topology& place);
 
@@ -35,6 +36,8 @@ class AdapterReader {
   std::mutex mutex_;
   std::optional<Instant> devlink_asked_;
   Reading<DevlinkInfo> devlink_;
+  std::string netdev_state_;  // Of a software adapter, when software_link_ was read.
+  Port software_link_;
 };
 
 }  // namespace rdmatgt::inspect

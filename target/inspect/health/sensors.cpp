@@ -98,7 +98,7 @@ void add_thermal_zone(Files& files, const Topology& adapter, std::vector<Sensor>
 }  // namespace
 
 Result<std::vector<Sensor>> read_sensors(Files& files, const Topology& adapter) {
-  if (adapter.driver == "rxe" || adapter.driver == "siw") {
+  if (adapter.is_software()) {
     return fail("a software adapter has no temperature sensor");
   }
   if (adapter.driver.ends_with("qib")) {

@@ -20,6 +20,7 @@ struct Topology {
   std::string driver;
   std::map<unsigned, std::string> ports;  // With the name of each one's network interface.
 
+  bool is_software() const { return driver == "rxe" || driver == "siw"; }
   std::string port_directory(unsigned port) const {
     return directory + "/ports/" + std::to_string(port);
   }

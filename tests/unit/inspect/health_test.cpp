@@ -98,6 +98,18 @@ TEST_F(Health, ASensorlessAdapterSaysSo) {
             R"({"reason":"the driver does not offer serial","value":null})");
 }
 
+TEST_F(Health, ASoftwarePortIsQueriedOnlyWhenItsInterfaceChanges) {
+  const auto card = tree.add_sensorless("rxe0");
+  const testing::SysfsAdapter netdev{sources.sysfs_root + "/class/net/net1"};
+  netdev.write("operstate", "up\n");
+  AdapterReader reader(sources, "rxe0");
+  reader.sample();
+  card.write("ports/1/state", "1: DOWN\n");
+  EXPECT_EQ(reader.sample().ports.at(0).state.value, "ACTIVE");
+  netdev.write("operstate", "down\n");
+  EXPECT_EQ(reader.sample().ports.at(0).state.value, "DOWN");
+}
+
 TEST_F(Health, CountersHaveTheirTrueUnits) {
   tree.add_mlx5("mlx5_0").write("ports/1/counters/link_downed", "N/A (no PMA)\n");
   const Port port = sample("mlx5_0").ports.at(0);
@@ -109,6 +121,16 @@ TEST_F(Health, CountersHaveTheirTrueUnits) {
   EXPECT_FALSE(counter_named(port, "req_cqe_flush_error").error);
   EXPECT_TRUE(is_missing(counter_named(port, "link_downed").count, "no PMA"));
   EXPECT_EQ(std::ranges::count(port.counters, "lifespan", &Counter::name), 0);
+}
+
+TEST_F(Health, OnlyAWholeWordMakesACounterAnError) {
+  const auto card = tree.add_sensorless("rxe0");
+  const std::map<std::string, bool> is_error{
+      {"ack_deferred", false}, {"interrupts", false}, {"send_err", true}, {"RcvErr", true}};
+  for (const auto& [name, error] : is_error) card.write("ports/1/hw_counters/" + name, "1\n");
+  const Port port = sample("rxe0").ports.at(0);
+  for (const auto& [name, error] : is_error)
+    EXPECT_EQ(counter_named(port, name).error, error) << name;
 }
 
 TEST_F(Health, NoTruncationOfAFileGivesAWrongNumber) {

@@ -19,8 +19,8 @@ sampler::ModuleMemory module_with(std::map<std::pair<int, uint32_t>, ByteVector>
   };
 }
 
-sampler::ModuleMemory qsfp_with(ByteVector temperature) {
-  return module_with({{{0x50, 0}, {0x11}}, {{0x50, 22}, std::move(temperature)}});
+sampler::ModuleMemory qsfp_with(const ByteVector& temperature) {
+  return module_with({{{0x50, 0}, {0x11}}, {{0x50, 22}, temperature}});
 }
 
 TEST(CableModules, EachFormHasItsOwnPlace) {
