@@ -4,7 +4,6 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "api/srp_discovery.h"
@@ -66,12 +65,8 @@ Result<bool> log_in(const cm::LocalPort& from, const std::string& line) {
   load_srp_initiator();
   const std::string path =
       fmt::format("/sys/class/infiniband_srp/srp-{}-{}/add_target", from.device, from.port);
-  if (::access(path.c_str(), F_OK) != 0 && std::system("modprobe ib_srp") != 0) {
-    return fail("cannot load the SRP initiator: run `modprobe ib_srp` as root");
-  }
   const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file && errno == ENOENT)
-    return fail("ib_srp does not use this adapter: {} is missing", path);
+  if (!file && errno == ENOENT) return fail("{} is missing: run `modprobe ib_srp` first", path);
   if (!file) return fail_errno(errno, "cannot open {}, for which one must be root", path);
   if (::write(file.get(), line.data(), line.size()) >= 0) return true;
   if (errno == EEXIST) return false;
