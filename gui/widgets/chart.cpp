@@ -141,7 +141,9 @@ void Chart::setTimeRange(double start, double end) {
   const auto* step =
       std::ranges::lower_bound(kSteps.begin(), kSteps.end() - 1, (end - start) / 3.5);
   QList<double> ticks;
-  for (auto tick = static_cast<qint64>(start / *step) + 1; tick <= qint64(end / *step); ++tick) {
+  // A label nearer to the end would be cut off.
+  const auto last = static_cast<qint64>((end - (end - start) / 10) / *step);
+  for (auto tick = static_cast<qint64>(start / *step) + 1; tick <= last; ++tick) {
     ticks << static_cast<double>(tick) * *step;
   }
   if (std::exchange(m_ticks, ticks) != ticks) {

@@ -42,7 +42,7 @@ class CellPainter : public QAbstractItemDelegate {
     QRect room = option.rect.adjusted(kPadding, 0, -kPadding, 0);
     if (cell.fill) {
       paintBar(*painter, option.rect.adjusted(4, 3, -4, -3), cell);
-      room.adjust(2, 0, 0, 0);
+      room.translate(2, 0);
     }
     if (hasIcon(cell.tone)) {
       const QRect square(room.left(), room.center().y() - kIconSize / 2 + 1, kIconSize, kIconSize);
@@ -58,7 +58,8 @@ class CellPainter : public QAbstractItemDelegate {
     if (room.height() > 2 * option.fontMetrics.height()) {
       return painter->drawText(room, Qt::AlignVCenter | Qt::TextWordWrap, cell.text);
     }
-    painter->drawText(room, (right ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter,
+    const Qt::Alignment alignment = (right ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter;
+    painter->drawText(room, static_cast<int>(alignment),
                       QFontMetrics(font).elidedText(cell.text, Qt::ElideRight, room.width()));
   }
 

@@ -141,7 +141,7 @@ void paintSymbol(QPainter& painter, const QRectF& square, Symbol symbol, const Q
       for (const double x : {4.0, 6.5, 9.0}) painter.drawLine(QLineF(x, 4, x, 12));
       break;
     case Symbol::Adapters:
-      painter.drawPolyline(QPolygonF({{1.5, 2}, {1.5, 14}}));
+      painter.drawLine(QLineF(1.5, 2, 1.5, 14));
       painter.drawRects(QList<QRectF>{{1.5, 3.5, 13, 7.5}, {8, 6, 3.5, 2.5}, {5, 11, 7, 2}});
       break;
     case Symbol::Storage:
