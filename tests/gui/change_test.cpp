@@ -1,3 +1,4 @@
+#include <QtTest/qtestkeyboard.h>
 #include <gtest/gtest.h>
 
 #include <QAbstractButton>
@@ -82,6 +83,17 @@ TEST(Changes, GrowsLimitsAndUnexportsAVolumeInUse) {
   user.confirm("Unexport");
   user.expectNoText("node1\tstore");
   EXPECT_TRUE(daemon.cli({"volumes"})["volumes"][0]["exports"].toArray().isEmpty());
+}
+
+TEST(Changes, AShortcutActsOnTheTabOnShow) {
+  TestDaemon daemon;
+  daemon.start(daemon.servingConfig());
+  Driver user(daemon.socket());
+  user.openPage("Storage");
+  user.openTab("Hosts");
+  user.expectText("Host node1");
+  QTest::keyClick(&user.window(), Qt::Key_N, Qt::ControlModifier);
+  user.expectText("Add a host");
 }
 
 TEST(Changes, APlanForAnOlderConfigurationIsNotApplied) {

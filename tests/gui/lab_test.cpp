@@ -102,6 +102,10 @@ TEST_F(Lab, EveryPageShowsTheGuest) {
   look("archive\tonline", "storage");
   user->openTab("Hosts");
   look("1 session", "hosts");
+  user->openTab("Reservations");
+  look("db\tdb1\t", "reservations");
+  user->openTab("Portals");
+  look("listening", "portals");
   user->openPage("Events");
   look("refusal", "events");
   user->openPage("Overview");
