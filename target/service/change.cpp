@@ -52,6 +52,22 @@ bool same_units(const ServedVolumes& a, const ServedVolumes& b) {
       a, b, [](const auto& x, const auto& y) { return x.second.unit == y.second.unit; });
 }
 
+// Hosts send no more flushes to these, so what is cached would stay at risk.
+std::vector<std::shared_ptr<volume::Volume>> losing_their_cache(const ServedVolumes& before,
+                                                                const ServedVolumes& after) {
+  const auto caches = [](const ServedVolume& volume) {
+    return volume.config.write_cache && !volume.config.read_only;
+  };
+  std::vector<std::shared_ptr<volume::Volume>> found;
+  for (const auto& [name, volume] : after) {
+    const auto was = before.find(name);
+    if (volume.online() && !caches(volume) && (was == before.end() || caches(was->second))) {
+      found.push_back(volume.unit->volume());
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Change::Make Change::from_edit(std::function<Result<>(config::Config&)> edit) {
@@ -271,12 +287,13 @@ Async<Result<>> Service::store(const Draft& draft, Change::File file) {
 }
 
 Async<> Service::commit(Draft& draft) {
-  auto retired = volumes_.commit(std::move(draft.volumes));
+  auto to_flush = losing_their_cache(volumes(), draft.volumes);
+  std::ranges::move(volumes_.commit(std::move(draft.volumes)), std::back_inserter(to_flush));
   if (!draft.exports) co_return;
   for (const auto& step : draft.follower_commits) step();
   const bool reconfigured = std::exchange(document_, draft.document) != draft.document;
   exports_ = draft.exports;
-  Async<> publishing = retire(std::move(retired));
+  Async<> publishing = retire(std::move(to_flush));
   portals_.commit(std::move(draft.portals), exports_);
   const bool settled = co_await ends_within(loop_, kSettlePatience, std::move(publishing));
   if (!settled) {

@@ -102,6 +102,15 @@ TEST_F(Stores, AFailedSyncFollowsTheIdentityUntilItIsCleared) {
   EXPECT_EQ(stop(), 0);
 }
 
+TEST_F(Stores, TurningTheCacheOffFlushesWhatItHolds) {
+  faults = true;
+  start();
+  EXPECT_TRUE(transfer(*log_in("one", 1), kWrite));
+  set_fault("eio");  // Makes the sync visible.
+  call("volume.update", {{"name", "faulty"}, {"write_cache", false}});
+  EXPECT_TRUE(eventually([&] { return volume("faulty").contains("sync_failure"); }));
+}
+
 TEST_F(Stores, AStuckDiskHoldsUpNothingElse) {
   faults = true;
   start();
