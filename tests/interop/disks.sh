@@ -98,10 +98,12 @@ attach() { # srp|iser|tcp
   if [[ $1 == srp ]]; then attach_srp; else attach_iscsi "$1"; fi
 }
 
-# ib_srp waits 10 s before each try by default.
-reconnect_quickly() { # SRP_DISK
-  echo 1 >"/sys/class/srp_remote_ports/port-$(scsi_host_of "$1"):1/reconnect_delay"
+set_srp_timer() { # DISK NAME SECONDS
+  echo "$3" >"/sys/class/srp_remote_ports/port-$(scsi_host_of "$1"):1/$2"
 }
+
+# ib_srp waits 10 s before each try by default.
+reconnect_quickly() { set_srp_timer "$1" reconnect_delay 1; }
 
 rescan() { # DISK
   echo '- - -' >"/sys/class/scsi_host/host$(scsi_host_of "$1")/scan"

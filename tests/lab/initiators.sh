@@ -69,7 +69,8 @@ iscsid_listens() { grep -q ISCSIADM_ABSTRACT_NAMESPACE /proc/net/unix; }
 
 start_iscsid() {
   iscsid_listens && return
-  modprobe -a ib_iser iscsi_tcp
+  modprobe iscsi_tcp
+  modprobe ib_iser max_lun=32768 # Its default hides LUNs over 255, which have flat addresses.
   echo "InitiatorName=$HOST_IQN" >/etc/iscsi/initiatorname.iscsi
   printf '%s\n' 'node.session.queue_depth = 128' 'node.session.initial_login_retry_max = 1' \
     >/etc/iscsi/iscsid.conf

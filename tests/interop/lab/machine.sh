@@ -40,6 +40,10 @@ listens_on_late_address() {
     [[ $(ss -Htln "src $late_address:3260") ]]
 }
 
+no_rdma_portal_listens() {
+  ctl --json portals | jq -e 'any(.portals[]; .protocol != "iscsi" and .listening) | not' >/dev/null
+}
+
 use_late_address() {
   wait_until listens_on_late_address
   TARGET_ADDR=$late_address RDMA_DEVICE=rxe1 use_every_transport
@@ -53,7 +57,7 @@ test_waits_for_an_address_that_comes_late_or_returns() {
   ip address add "$late_address/24" dev lab1
   use_late_address
   ip address delete "$late_address/24" dev lab1
-  ctl status || true
+  wait_until no_rdma_portal_listens
   ip address add "$late_address/24" dev lab1
   use_late_address
 }

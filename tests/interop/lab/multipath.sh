@@ -49,7 +49,9 @@ cut_each_path_in_turn() {
   local transport map
   local -A disk
   disk[srp]=$(TARGET_ADDR=${path_address[srp]} attach_srp)
-  reconnect_quickly "${disk[srp]}"
+  # multipathd leaves these alone. I/O must fail first, since it cannot while a reconnect hangs.
+  set_srp_timer "${disk[srp]}" fast_io_fail_tmo 1
+  set_srp_timer "${disk[srp]}" reconnect_delay 4
   for transport in iser tcp; do
     disk[$transport]=$(TARGET_ADDR=${path_address[$transport]} attach_iscsi "$transport" 3260 \
       "$TARGET_IQN" 'node.conn[0].timeo.noop_out_'{interval=1,timeout=3})
@@ -92,7 +94,8 @@ two_srp_portals_config() { # FIRST_STATE SECOND_STATE
 }
 
 discovered_lines() {
-  "$RDMATGT_BIN/rdmatgt" discover "$LAB_ADDR" | grep -o 'id_ext=[^ ]*' | sort -u
+  local port
+  for port in 5555 5556; do "$RDMATGT_BIN/rdmatgt" discover "$LAB_ADDR:$port"; done
 }
 
 test_two_srp_portals_give_two_stable_paths() {

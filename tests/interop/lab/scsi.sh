@@ -1,18 +1,24 @@
 # shellcheck shell=bash
 # The SCSI disk, as Linux, sg3_utils and libiscsi see it.
 
+# On a LUN of 32 MiB or more the suite sends a 32 MiB write, which neither initiator can carry.
+serve_for_conformance() { # PROTOCOL
+  truncate -s 16M db.img
+  serve conformance_config "$1"
+}
+
 test_conformance_over_iser() {
-  truncate -s 64M db.img
-  serve conformance_config iser
-  expect_conformance iser SCSI "$(lun_url iser)" "$(lun_url iser)"
+  serve_for_conformance iser
+  # libiscsi 1.19 reads its iSER connection before setting it. This makes malloc return zeros.
+  MALLOC_PERTURB_=255 expect_conformance iser SCSI "$(lun_url iser)" "$(lun_url iser)"
 }
 
 test_conformance_on_an_srp_disk() {
-  local first second
-  truncate -s 64M db.img
-  serve conformance_config srp
-  first=$(attach_srp 5555 "$TARGET_SRP_ID" initiator_ext=1)
-  second=$(attach_srp 5555 "$TARGET_SRP_ID" initiator_ext=2)
+  # SG_IO cannot split a request, and by default ib_srp takes only 12 pages that lie apart.
+  local first second options=cmd_sg_entries=255,max_sect=8192
+  serve_for_conformance srp
+  first=$(attach_srp 5555 "$TARGET_SRP_ID" "initiator_ext=1,$options")
+  second=$(attach_srp 5555 "$TARGET_SRP_ID" "initiator_ext=2,$options")
   expect_conformance srp SCSI "$first" "$second"
 }
 
@@ -30,12 +36,12 @@ test_fstrim_shrinks_the_backing_file() {
 
 persist_out() { sg_persist --no-inquiry --out "$@"; }
 
-write_block() { sg_dd if=/dev/zero "of=$1" blk_sgio=1 bs=512 count=1 verbose=1; }
+write_block() { sg_raw -s 512 -i /dev/zero "${@:2}" "$1" 2a 0 0 0 0 0 0 0 1 0; }
 
 expect_fence() { # WINNER LOSER...
   local loser
   settle "$@"
-  for loser in "${@:2}"; do expect_refusal '[Rr]eservation conflict' write_block "$loser"; done
+  for loser in "${@:2}"; do expect_refusal 'Reservation Conflict' write_block "$loser"; done
   expect_round_trip "$1"
   expect_match "$(sg_persist --no-inquiry --read-reservation "$2")" Key=0xaaa 'registrants only'
 }
@@ -101,7 +107,7 @@ test_large_blocks_huge_volumes_high_luns_and_read_only() {
     tail -c 1M huge.img | cmp - sample
     golden=$(disk_of_lun "$disk" 2)
     expect_equal "$(blockdev --getro "$golden")" 1
-    expect_refusal 'Write protected' sg_raw -s 512 -i /dev/zero --readonly "$golden" 2a 0 0 0 0 0 0 0 1 0
+    expect_refusal 'Write protected' write_block "$golden" --readonly
   done
 }
 
@@ -114,10 +120,10 @@ test_a_full_file_system_spares_reads_and_unmap() {
   expect_round_trip "$disk" small/db.img
   expect_refusal 'No space left' dd if=/dev/zero of=small/filler bs=4k
   expect_refusal 'Space allocation failed write protect' \
-    sg_raw -s 65536 -i /dev/urandom "$disk" 2a 0 0 1 0 0 0 0 80 0
+    sg_raw -s 32768 -i /dev/urandom "$disk" 2a 0 0 1 0 0 0 0 40 0
   dd if="$disk" bs=1M count=1 iflag=direct status=none | cmp - sample
   sg_unmap --force --lba=0 --num=2048 "$disk"
   cmp -n 1M "$disk" /dev/zero
   sync -f small
-  sg_raw -s 65536 -i sample "$disk" 2a 0 0 1 0 0 0 0 80 0
+  sg_raw -s 32768 -i sample "$disk" 2a 0 0 1 0 0 0 0 40 0
 }

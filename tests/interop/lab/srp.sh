@@ -55,7 +55,7 @@ log_in_and_out() { # TIMES
 
 held_resources() {
   local descriptors=("/proc/$DAEMON_PID"/fd/*)
-  echo "${#descriptors[@]} descriptors, $(rdma resource show link rxe0 2>/dev/null || rdma resource show rxe0)"
+  echo "${#descriptors[@]} descriptors, $(rdma resource show rxe0)"
 }
 
 holds() { [[ $(held_resources) == "$1" ]]; }
