@@ -44,8 +44,16 @@ three_address_config() {
   target_section db:node1
 }
 
-# A wrong neighbour entry drops a path's packets silently, as a pulled cable does.
-cut_each_path_in_turn() {
+close_portal() { ctl portal remove "${1/tcp/iscsi}" "${path_address[$1]}"; }
+
+open_portal() { ctl portal set "${1/tcp/iscsi}" "${path_address[$1]}"; }
+
+# A wrong neighbour entry loses the host's packets, and the target only hears no more of the path.
+drop_packets() { ip neighbour replace "${path_address[$1]}" lladdr 52:54:00:00:00:99 dev lab0; }
+
+pass_packets() { ip neighbour delete "${path_address[$1]}" dev lab0; }
+
+cut_paths_in_turn() { # CUT MEND TRANSPORT...
   local transport map
   local -A disk
   disk[srp]=$(TARGET_ADDR=${path_address[srp]} attach_srp)
@@ -60,13 +68,13 @@ cut_each_path_in_turn() {
   wait_until paths_are %t 'active active active'
   map=$(the_only_map)
   start_load "$map"
-  for transport in srp iser tcp; do
+  for transport in "${@:3}"; do
     wait_for_traffic "${disk[$transport]}"
-    ip neighbour replace "${path_address[$transport]}" lladdr 52:54:00:00:00:99 dev lab0
+    "$1" "$transport"
     wait_until has_failed "${disk[$transport]}"
     wait_for_traffic "$map"
     echo "$SECONDS s: I/O goes on without $transport"
-    ip neighbour delete "${path_address[$transport]}" dev lab0
+    "$2" "$transport"
     wait_until paths_are %t 'active active active'
     wait_for_traffic "${disk[$transport]}"
     echo "$SECONDS s: $transport is back"
@@ -76,12 +84,24 @@ cut_each_path_in_turn() {
 
 has_failed() { multipathd show paths raw format '%d %t' | grep -x "${1##*/} failed" >/dev/null; }
 
-test_three_transports_are_one_device_that_outlives_each_cut() {
+serve_three_addresses() {
   local address
   for address in "${path_address[@]}"; do ip address replace "$address/24" dev lab0; done
   truncate -s 64M db.img
   serve three_address_config
-  run_on_peer cut_each_path_in_turn
+}
+
+test_three_transports_are_one_device_that_outlives_each_cut() {
+  serve_three_addresses
+  cut_paths_in_turn close_portal open_portal srp iser tcp
+}
+
+# Not SRP: it has no ping, and ib_srp's error handler holds the commands for minutes.
+silence_paths_in_turn() { cut_paths_in_turn drop_packets pass_packets iser tcp; }
+
+test_io_goes_on_when_a_path_falls_silent() {
+  serve_three_addresses
+  run_on_peer silence_paths_in_turn
 }
 
 two_srp_portals_config() { # FIRST_STATE SECOND_STATE

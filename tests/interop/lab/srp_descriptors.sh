@@ -63,7 +63,7 @@ test_immediate() {
 
 test_indirect() {
   verify_with 'use_imm_data=0 never_register=1 register_always=0' \
-    max_sect=8192,cmd_sg_entries=255 read:indirect write:indirect
+    max_sect=8192,cmd_sg_entries=255,sg_tablesize=255 read:indirect write:indirect
 }
 
 test_indirect_with_external_table() {
