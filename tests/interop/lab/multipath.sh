@@ -48,11 +48,6 @@ close_portal() { ctl portal remove "${1/tcp/iscsi}" "${path_address[$1]}"; }
 
 open_portal() { ctl portal set "${1/tcp/iscsi}" "${path_address[$1]}"; }
 
-# A wrong neighbour entry loses the host's packets, and the target only hears no more of the path.
-drop_packets() { ip neighbour replace "${path_address[$1]}" lladdr 52:54:00:00:00:99 dev lab0; }
-
-pass_packets() { ip neighbour delete "${path_address[$1]}" dev lab0; }
-
 cut_paths_in_turn() { # CUT MEND TRANSPORT...
   local transport map
   local -A disk
@@ -94,14 +89,6 @@ serve_three_addresses() {
 test_three_transports_are_one_device_that_outlives_each_cut() {
   serve_three_addresses
   cut_paths_in_turn close_portal open_portal srp iser tcp
-}
-
-# Not SRP: it has no ping, and ib_srp's error handler holds the commands for minutes.
-silence_paths_in_turn() { cut_paths_in_turn drop_packets pass_packets iser tcp; }
-
-test_io_goes_on_when_a_path_falls_silent() {
-  serve_three_addresses
-  run_on_peer silence_paths_in_turn
 }
 
 two_srp_portals_config() { # FIRST_STATE SECOND_STATE

@@ -15,7 +15,7 @@ test_long_conformance_over_iser() {
 
 test_conformance_on_an_srp_disk() {
   # SG_IO cannot split a request, and by default ib_srp takes only 12 pages that lie apart.
-  local first second options=cmd_sg_entries=255,sg_tablesize=255,max_sect=8192
+  local first second options=cmd_sg_entries=255,sg_tablesize=512,max_sect=8192
   serve_for_conformance srp
   first=$(attach_srp 5555 "$TARGET_SRP_ID" "initiator_ext=1,$options")
   second=$(attach_srp 5555 "$TARGET_SRP_ID" "initiator_ext=2,$options")
