@@ -1,5 +1,7 @@
 #include "target/monitor/why.h"
 
+#include <ranges>
+
 #include "base/text.h"
 #include "config/spelling.h"
 
@@ -135,17 +137,17 @@ std::vector<Incident> find_incidents(const Suspect& suspect, bool strangers,
                                      const std::deque<LoggedEvent>& events,
                                      const access::Exports& exports, const config::Config& config) {
   std::vector<Incident> incidents;
-  for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    const bool trouble = event->kind == "refusal" || event->kind == "disconnect";
-    const bool stranger = strangers && event->rule == "name" && event->host.empty();
-    if (!trouble || !(stranger || suspect.matches(event->host, event->initiator, event->address))) {
+  for (const auto& event : std::views::reverse(events)) {
+    const bool trouble = event.kind == "refusal" || event.kind == "disconnect";
+    const bool stranger = strangers && event.rule == "name" && event.host.empty();
+    if (!trouble || !(stranger || suspect.matches(event.host, event.initiator, event.address))) {
       continue;
     }
     auto alike = std::ranges::find_if(
-        incidents, [&](const Incident& each) { return each.event.message == event->message; });
+        incidents, [&](const Incident& each) { return each.event.message == event.message; });
     if (alike == incidents.end()) {
       if (incidents.size() == kIncidentsMax) continue;
-      alike = incidents.insert(alike, {*event});
+      alike = incidents.insert(alike, {event});
       advise(*alike, suspect, exports, config);
     }
     ++alike->count;
