@@ -1,5 +1,6 @@
 #include "base/event_loop.h"
 
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -11,7 +12,10 @@ namespace rdmatgt {
 namespace {
 
 // While only pollers find work, descriptors are checked this seldom, to save the system call.
-constexpr Duration kQuietWatchInterval = std::chrono::microseconds(250);
+constexpr Duration kQuietWatchInterval = std::chrono::milliseconds(1);
+// Where spinning would starve what produces the work, the loop offers it the CPU this often before
+// it pays for arming, sleeping and being woken.
+constexpr unsigned kYieldsBeforeSleep = 2;
 
 }  // namespace
 
@@ -76,13 +80,20 @@ void EventLoop::post(std::function<void()> action) {
 
 // Returns false if another thread has taken the loop over.
 bool EventLoop::drive() {
+  unsigned yields_left = 0;
   while (!stopped_) {
     const Pass outcome = pass();
     if (outcome == Pass::kRelieved) return false;
     if (outcome == Pass::kBusy) {
       ++counters_.busy_passes;
       last_work_ = now();
-    } else if (!should_spin()) {
+      yields_left = kYieldsBeforeSleep;
+    } else if (should_spin()) {
+      yields_left = 0;
+    } else if (yields_left > 0 && !pollers_.empty()) {
+      --yields_left;
+      ::sched_yield();
+    } else {
       sleep_until_work();
     }
   }

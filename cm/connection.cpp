@@ -147,14 +147,14 @@ void Connection::send(Bytes message, std::optional<uint32_t> invalidate, Complet
   const auto bytes = static_cast<uint32_t>(message.size());
   // siw cannot both invalidate and send inline.
   if (bytes <= inline_bytes_ && !(invalidate && handshake_.fabric == Fabric::kIwarp)) {
-    std::ranges::copy(message, operation->inline_data.data());
+    std::copy_n(message.data(), message.size(), operation->inline_data.data());
     operation->is_inline = true;
     operation->local.length = bytes;
     return;
   }
   operation->copy = resources_.buffers.acquire(bytes);
   if (!operation->copy) return break_off("the daemon is out of memory");
-  std::ranges::copy(message, operation->copy.data());
+  std::copy_n(message.data(), message.size(), operation->copy.data());
   point_at(*operation, operation->copy.slice(0, bytes));
 }
 

@@ -52,7 +52,7 @@ void Command::start(const CommandIu& header, Bytes iu) {
   scsi::Session& session = connection_.session();
   const Bytes data = out_.immediate_data();
   if (!data.empty() && session.stage(*this, static_cast<uint32_t>(data.size()))) {
-    std::ranges::copy(data, buffer.data());
+    std::copy_n(data.data(), data.size(), buffer.data());
   }
   session.submit(*this);
 }

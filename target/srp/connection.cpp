@@ -132,7 +132,8 @@ void Connection::send_response(ResponseIu response, Bytes data, cm::Completion* 
   response.credits = return_credits();
   std::array<uint8_t, sizeof(ResponseIu) + scsi::SenseData::kBytesMax> message;
   CHECK(data.size() <= scsi::SenseData::kBytesMax);
-  std::ranges::copy(data, std::ranges::copy(wire_bytes(response), message.data()).out);
+  std::memcpy(message.data(), &response, sizeof response);
+  std::copy_n(data.data(), data.size(), message.data() + sizeof response);
   channel_->send(Bytes(message).first(sizeof(ResponseIu) + data.size()), std::nullopt, completion);
 }
 

@@ -97,7 +97,7 @@ void Mover::on_command(const Header& header, const Request& request, Bytes data)
   command.remote_ = remote;
   Tasks& tasks = connection_->tasks();
   tasks.begin(request, command);
-  if (command.buffer) std::ranges::copy(data, command.buffer.data());
+  if (command.buffer) std::copy_n(data.data(), data.size(), command.buffer.data());
   tasks.arrived(command);
 }
 
@@ -147,7 +147,7 @@ void Mover::post(Reply header, Bytes data, std::optional<uint32_t> invalidate,
   message.resize(kHeadersBytes + data.size());
   std::memcpy(message.data(), &control, sizeof control);
   std::memcpy(message.data() + sizeof control, &header, sizeof header);
-  std::ranges::copy(data, message.data() + kHeadersBytes);
+  std::copy_n(data.data(), data.size(), message.data() + kHeadersBytes);
   ++sends_under_way_;
   channel_->send(message, invalidate, &done);
 }

@@ -75,7 +75,7 @@ void Reader::count_data(Bytes data) {
 
 bool Reader::take_data(Bytes& input) {
   const Bytes data = input.first(std::min<size_t>(data_left_, input.size()));
-  if (destination_ != nullptr) std::ranges::copy(data, destination_);
+  if (destination_ != nullptr) std::copy_n(data.data(), data.size(), destination_);
   count_data(data);
   input = input.subspan(data.size());
   if (data_left_ > 0) return false;

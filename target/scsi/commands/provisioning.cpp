@@ -45,7 +45,7 @@ Async<Outcome> fill_range(Command& command, Range range, const ByteVector& block
   Outcome outcome = co_await command.take_work_buffer(step);
   if (!outcome.good()) co_return outcome;
   for (size_t at = 0; at < step; at += block.size()) {
-    std::ranges::copy(block, command.buffer(step).subspan(at).begin());
+    std::copy_n(block.data(), block.size(), command.buffer(step).subspan(at).begin());
   }
   for (uint64_t at = range.offset; at < range.end(); at += step) {
     const Range piece{at, std::min<uint64_t>(range.end() - at, step)};

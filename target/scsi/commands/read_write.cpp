@@ -204,7 +204,7 @@ Async<Outcome> compare_and_write(Command& command) {
   std::optional<size_t> differs;
   const std::function<bool()> exchange = [&] {
     differs = first_difference(data, both.first(data.size()));
-    std::ranges::copy(both.last(data.size()), data.begin());
+    std::memcpy(data.data(), both.last(data.size()).data(), data.size());
     return !differs;
   };
   const IoStatus status =
