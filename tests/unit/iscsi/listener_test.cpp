@@ -48,6 +48,8 @@ TEST_F(Listening, WaitsForItsPortAndSaysWhy) {
 TEST_F(Listening, OutlastsALackOfDescriptors) {
   const auto listener = listen(0);
   const UniqueFd client = dial(*listener);
+  // UBSan needs a pipe to check a type that it has not seen, so it sees a complaint made first.
+  ASSERT_NE(listen(listener->endpoint().port)->problem(), "");
   rlimit usual{};
   ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
   const rlimit none{0, usual.rlim_max};
