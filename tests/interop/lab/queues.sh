@@ -2,11 +2,21 @@
 # The queue dumps and the adapter's state, against iproute2 and sysfs.
 
 # Both sides go to files and are compared later, since jq crawls in a busy guest.
-take_dumps() {
-  local name
-  for name in qps cqs resources sessions; do ctl --json "$name"; done >ours.json
+take_dumps() { wait_until take_dumps_between_changes; }
+
+# Load registers memory now and then. Dumps from either side of that would rightly differ.
+take_dumps_between_changes() {
+  local name before
+  before=$(own_memory_regions)
+  for name in qps cqs 'resources --fresh' sessions; do
+    # shellcheck disable=SC2086  # One name comes with an option.
+    ctl --json $name
+  done >ours.json
   for name in qp cq cm_id mr pd srq; do rdma -j res show "$name"; done >kernel.json
+  [[ $(own_memory_regions) == "$before" ]]
 }
+
+own_memory_regions() { rdma res show mr | grep ' pid '; }
 
 # CONDITION sees the daemon's results merged, and kernel(N), the daemon's objects in the Nth list
 # of `rdma res show`.
