@@ -2,13 +2,13 @@
 # The SCSI disk, as Linux, sg3_utils and libiscsi see it.
 
 # On a LUN of 32 MiB or more the suite sends a 32 MiB write, which neither initiator can carry.
-serve_for_conformance() { # PROTOCOL
-  truncate -s 16M db.img
+serve_for_conformance() { # PROTOCOL SIZE
+  truncate -s "$2" db.img
   serve conformance_config "$1"
 }
 
 test_long_conformance_over_iser() {
-  serve_for_conformance iser
+  serve_for_conformance iser 16M
   # libiscsi 1.19 reads its iSER connection before setting it. This makes malloc return zeros.
   MALLOC_PERTURB_=255 expect_conformance iser SCSI "$(lun_url iser)" "$(lun_url iser)"
 }
@@ -16,7 +16,8 @@ test_long_conformance_over_iser() {
 test_conformance_on_an_srp_disk() {
   # SG_IO cannot split a request, and by default ib_srp takes only 12 pages that lie apart.
   local first second options=cmd_sg_entries=255,sg_tablesize=512,max_sect=8192
-  serve_for_conformance srp
+  # The copy test moves half the disk, up to 1 MiB. Linux refuses that much when it is scattered.
+  serve_for_conformance srp 1536K
   first=$(attach_srp 5555 "$TARGET_SRP_ID" "initiator_ext=1,$options")
   second=$(attach_srp 5555 "$TARGET_SRP_ID" "initiator_ext=2,$options")
   expect_conformance srp SCSI "$first" "$second"
