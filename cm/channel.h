@@ -25,6 +25,11 @@ struct Parameters {
   bool operator==(const Parameters&) const = default;
 };
 
+// The longest message that a Channel receives. It holds an SRP or iSER command with 8 KiB of data.
+constexpr uint32_t kMessageBytesMax = 8192 + 128;
+// The same while receive memory is short. It holds any command that carries no data.
+constexpr uint32_t kLeanMessageBytesMax = 4096 + 128;
+
 enum class Fabric : uint8_t { kInfiniBand, kRoce, kIwarp };
 
 struct Handshake {
@@ -40,6 +45,7 @@ struct Handshake {
   // Filled in by accept().
   Parameters reply;
   ByteVector reply_data;
+  uint32_t message_bytes_max = kMessageBytesMax;  // Known before accept().
 };
 
 struct RemoteMemory {
@@ -95,9 +101,6 @@ class Channel {
   // Names the channel in a Dump. Unique in the process.
   virtual uint64_t id() const = 0;
 };
-
-// The longest message that a Channel receives. It holds an SRP or iSER command with 8 KiB of data.
-constexpr uint32_t kMessageBytesMax = 8192 + 128;
 
 // The most receives that one Channel can reserve.
 constexpr uint32_t kReceivesMax = 256;

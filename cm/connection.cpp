@@ -44,7 +44,8 @@ Result<std::unique_ptr<Channel>> Connection::accept(Resources& resources, Arriva
                 private_data.size());
   }
   Handshake handshake = arrival.handshake;
-  auto lane = resources.lane_for(*arrival.id->verbs->device, handshake.reply.srq);
+  auto lane = resources.lane_for(*arrival.id->verbs->device, handshake.reply.srq,
+                                 handshake.message_bytes_max);
   if (!lane) return pass_on(lane);
   const auto reply = settle_reply(handshake, **lane);
   if (!reply) return pass_on(reply);
@@ -88,7 +89,8 @@ Result<> Connection::answer(rdma_cm_id& id, uint32_t receives) {
   inline_bytes_ = made->inline_bytes;
   lane_->attach(qpn_, *this);
   if (lane_->srq() == nullptr) {
-    own_receives_.emplace(lane_->device(), qp_.get(), made->receive_queue_size);
+    own_receives_.emplace(lane_->device(), qp_.get(), made->receive_queue_size,
+                          lane_->message_bytes());
   }
   // Data can arrive before the connection is known to be established.
   if (Result<> reserved = reserve_receives(receives); !reserved) return reserved;
@@ -114,8 +116,18 @@ Result<> Connection::reserve_receives(uint32_t count) {
     return fail("a connection can have {} receives, not {}", kReceivesMax, count);
   }
   if (count <= credits_ || !is_open()) return {};
+  ReceiveBudget& budget = *resources_.options.receive_budget;
+  const uint64_t bytes = uint64_t{count - credits_} * lane_->message_bytes();
+  if (!budget.take(bytes)) {
+    return fail("other sessions hold all {} MiB of receive buffers; raise buffer_memory",
+                budget.bytes_max() / kMiB);
+  }
   Result<> done = own_receives_ ? own_receives_->grow_to(count) : lane_->promise(count - credits_);
-  if (done) credits_ = count;
+  if (done) {
+    credits_ = count;
+  } else {
+    budget.give_back(bytes);
+  }
   return done;
 }
 
@@ -307,6 +319,7 @@ void Connection::end_teardown() {
 }
 
 void Connection::release() {
+  resources_.options.receive_budget->give_back(uint64_t{credits_} * lane_->message_bytes());
   if (!own_receives_) {
     const bool at_most_one = saw_last_receive_ || lane_->device().is_software();
     lane_->withdraw(credits_, !cm_id_ ? 0 : at_most_one ? 1 : credits_);

@@ -45,7 +45,7 @@ class WaitingRequest final : public Request {
 }  // namespace
 
 Engine::Engine(EventLoop& loop, BufferPool& buffers, Options options)
-    : loop_(loop), resources_(std::make_unique<Resources>(loop, buffers, options)) {}
+    : loop_(loop), resources_(std::make_unique<Resources>(loop, buffers, std::move(options))) {}
 
 Engine::~Engine() = default;
 
@@ -54,6 +54,9 @@ Dump Engine::dump() const { return resources_->dump(); }
 const Counters& Engine::counters() const { return resources_->counters; }
 
 std::unique_ptr<Request> Engine::adopt(Arrival arrival) {
+  if (resources_->options.receive_budget->is_short()) {
+    arrival.handshake.message_bytes_max = kLeanMessageBytesMax;
+  }
   return std::make_unique<WaitingRequest>(*resources_, std::move(arrival));
 }
 

@@ -5,6 +5,7 @@
 #include "base/buffer_pool.h"
 #include "base/event_loop.h"
 #include "cm/dump.h"
+#include "cm/receive_budget.h"
 
 namespace rdmatgt::cm {
 
@@ -20,6 +21,7 @@ class Engine {
     unsigned index = 0;  // Of the thread; it spreads CQs over a device's interrupt vectors.
     uint32_t send_queue_size = 256;
     Duration progress_deadline = std::chrono::seconds(30);
+    std::shared_ptr<ReceiveBudget> receive_budget = std::make_shared<ReceiveBudget>(UINT64_MAX);
   };
 
   // Channels move data to and from the buffers of `buffers` only.

@@ -23,16 +23,19 @@ const char* opcode_name(ibv_wc_opcode opcode) {
 
 }  // namespace
 
-Result<std::shared_ptr<Lane>> Lane::create(std::shared_ptr<Device> device, bool with_srq) {
-  std::shared_ptr<Lane> lane(new Lane(std::move(device)));
+Result<std::shared_ptr<Lane>> Lane::create(std::shared_ptr<Device> device, bool with_srq,
+                                           uint32_t message_bytes) {
+  std::shared_ptr<Lane> lane(new Lane(std::move(device), message_bytes));
   if (const Result<> done = lane->set_up(with_srq); !done) return pass_on(done);
   lane->device().lanes().push_back(*lane);
   lane->device().resources().loop.add(*lane);
   return lane;
 }
 
-Lane::Lane(std::shared_ptr<Device> device)
-    : device_(std::move(device)), counters_(device_->resources().counters) {}
+Lane::Lane(std::shared_ptr<Device> device, uint32_t message_bytes)
+    : device_(std::move(device)),
+      counters_(device_->resources().counters),
+      message_bytes_(message_bytes) {}
 
 Result<> Lane::set_up(bool with_srq) {
   const ibv_device_attr& limits = device_->limits();
@@ -61,7 +64,7 @@ Result<> Lane::set_up(bool with_srq) {
     return fail_errno(errno, "cannot create an SRQ on {} (a portal with srq = false needs none)",
                       device_->name());
   }
-  receives_.emplace(*device_, srq_.get(), srq_size);
+  receives_.emplace(*device_, srq_.get(), srq_size, message_bytes_);
   return {};
 }
 
@@ -169,7 +172,7 @@ void Lane::add_to(Dump& dump) const {
                        .creator = creator_,
                        .device = device_->name(),
                        .size = receives_->size(),
-                       .buffer_bytes = kMessageBytesMax,
+                       .buffer_bytes = message_bytes_,
                        .buffers = receives_->buffers(),
                        .posted = receives_->posted(),
                        .free = receives_->buffers() - promised_});

@@ -23,13 +23,15 @@ class Lane final : public Poller,
   static constexpr uint32_t kSpareReceives = 16;
   static constexpr uint32_t kSrqSizeMin = kReceivesMax + kSpareReceives;
 
-  static Result<std::shared_ptr<Lane>> create(std::shared_ptr<Device> device, bool with_srq);
+  static Result<std::shared_ptr<Lane>> create(std::shared_ptr<Device> device, bool with_srq,
+                                              uint32_t message_bytes);
 
   uint64_t id() const { return id_; }
   Device& device() const { return *device_; }
   ibv_cq& cq() const { return *cq_; }
   ibv_srq* srq() const { return srq_.get(); }
   uint32_t send_queue_size() const { return send_queue_size_; }
+  uint32_t message_bytes() const { return message_bytes_; }
   bool has_room() const;
 
   void attach(uint32_t qpn, Connection& connection) { connections_[qpn] = &connection; }
@@ -61,7 +63,7 @@ class Lane final : public Poller,
     Instant time;
   };
 
-  explicit Lane(std::shared_ptr<Device> device);
+  Lane(std::shared_ptr<Device> device, uint32_t message_bytes);
   Result<> set_up(bool with_srq);
   int poll_batch();
   void dispatch(const ibv_wc& completion);
@@ -69,6 +71,7 @@ class Lane final : public Poller,
 
   const std::shared_ptr<Device> device_;
   Counters& counters_;
+  const uint32_t message_bytes_;
   const uint64_t id_ = next_object_id();
   const uint32_t creator_ = ::gettid();
   uint32_t send_queue_size_ = 0;

@@ -15,8 +15,8 @@ constexpr size_t kBatch = 32;
 
 void ReceiveQueue::Unmap::operator()(uint8_t* memory) const { ::munmap(memory, bytes); }
 
-ReceiveQueue::ReceiveQueue(Device& device, Target target, uint32_t size)
-    : device_(device), target_(target), size_(size) {}
+ReceiveQueue::ReceiveQueue(Device& device, Target target, uint32_t size, uint32_t buffer_bytes)
+    : device_(device), target_(target), size_(size), buffer_bytes_(buffer_bytes) {}
 
 Result<> ReceiveQueue::grow_to(uint32_t count) {
   if (count <= buffers()) return {};
@@ -25,7 +25,7 @@ Result<> ReceiveQueue::grow_to(uint32_t count) {
                 size_);
   }
   const size_t added = std::min<size_t>(round_up(count, kGrowthStep), size_) - buffers();
-  const size_t bytes = added * kMessageBytesMax;
+  const size_t bytes = added * buffer_bytes_;
   void* mapped = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return fail_errno(errno, "cannot allocate receive buffers");
   std::unique_ptr<uint8_t, Unmap> memory(static_cast<uint8_t*>(mapped), Unmap{bytes});
@@ -34,7 +34,7 @@ Result<> ReceiveQueue::grow_to(uint32_t count) {
 
   for (size_t i = 0; i < added; ++i) {
     released_.push_back(buffers());
-    slots_.push_back({memory.get() + i * kMessageBytesMax, (*region)->lkey});
+    slots_.push_back({memory.get() + i * buffer_bytes_, (*region)->lkey});
   }
   chunks_.push_back({std::move(memory), std::move(*region)});
   return repost();
@@ -42,7 +42,7 @@ Result<> ReceiveQueue::grow_to(uint32_t count) {
 
 Bytes ReceiveQueue::message(const ibv_wc& completion) const {
   const auto index = static_cast<uint32_t>(completion.wr_id);
-  CHECK(index < slots_.size() && completion.byte_len <= kMessageBytesMax);
+  CHECK(index < slots_.size() && completion.byte_len <= buffer_bytes_);
   return {slots_[index].data, completion.byte_len};
 }
 
@@ -54,7 +54,7 @@ Result<> ReceiveQueue::repost() {
     for (size_t i = 0; i < count; ++i) {
       const uint32_t index = released_.back();
       released_.pop_back();
-      pieces[i] = {reinterpret_cast<uintptr_t>(slots_[index].data), kMessageBytesMax,
+      pieces[i] = {reinterpret_cast<uintptr_t>(slots_[index].data), buffer_bytes_,
                    slots_[index].key};
       requests[i] = {kIdBit | index, i + 1 < count ? &requests[i + 1] : nullptr, &pieces[i], 1};
     }

@@ -17,7 +17,7 @@ class ReceiveQueue {
   static constexpr uint64_t kIdBit = uint64_t{1} << 63;
 
   // The queue has room for `size` buffers.
-  ReceiveQueue(Device& device, Target target, uint32_t size);
+  ReceiveQueue(Device& device, Target target, uint32_t size, uint32_t buffer_bytes);
 
   // Adds and posts buffers until there are at least `count`.
   Result<> grow_to(uint32_t count);
@@ -50,6 +50,7 @@ class ReceiveQueue {
   Device& device_;
   const Target target_;
   const uint32_t size_;
+  const uint32_t buffer_bytes_;
   std::vector<Chunk> chunks_;
   std::vector<Slot> slots_;
   std::vector<uint32_t> released_;

@@ -13,7 +13,7 @@ uint64_t next_object_id() {
 }
 
 Resources::Resources(EventLoop& owner, BufferPool& pool, Engine::Options settings)
-    : loop(owner), buffers(pool), options(settings) {}
+    : loop(owner), buffers(pool), options(std::move(settings)) {}
 
 Resources::~Resources() { CHECK(devices_.empty()); }
 
@@ -26,14 +26,16 @@ Result<std::shared_ptr<Device>> Resources::open(ibv_device& adapter) {
   return device;
 }
 
-Result<std::shared_ptr<Lane>> Resources::lane_for(ibv_device& adapter, bool want_srq) {
+Result<std::shared_ptr<Lane>> Resources::lane_for(ibv_device& adapter, bool want_srq,
+                                                  uint32_t message_bytes) {
   auto device = open(adapter);
   if (!device) return pass_on(device);
   const bool with_srq = want_srq && (*device)->has_srq();
   for (Lane& lane : (*device)->lanes()) {
-    if ((lane.srq() != nullptr) == with_srq && lane.has_room()) return lane.shared_from_this();
+    const bool alike = (lane.srq() != nullptr) == with_srq && lane.message_bytes() == message_bytes;
+    if (alike && lane.has_room()) return lane.shared_from_this();
   }
-  return Lane::create(std::move(*device), with_srq);
+  return Lane::create(std::move(*device), with_srq, message_bytes);
 }
 
 Dump Resources::dump() const {

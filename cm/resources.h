@@ -19,7 +19,8 @@ class Resources {
   ~Resources();
 
   // A lane with room for one more connection. It has an SRQ if one is wanted and can be had.
-  Result<std::shared_ptr<Lane>> lane_for(ibv_device& adapter, bool want_srq);
+  Result<std::shared_ptr<Lane>> lane_for(ibv_device& adapter, bool want_srq,
+                                         uint32_t message_bytes);
   Dump dump() const;
 
   EventLoop& loop;

@@ -66,7 +66,7 @@ std::string explain(ibv_wc_status status) {
     case IBV_WC_REM_ACCESS_ERR: return "the initiator refused access to the memory that it named";
     case IBV_WC_REM_INV_REQ_ERR: return "the initiator refused a request as invalid or too long";
     case IBV_WC_LOC_LEN_ERR:
-      return fmt::format("the initiator sent a message of over {} bytes", kMessageBytesMax);
+      return "the initiator sent a message that is longer than a receive buffer";
     case IBV_WC_WR_FLUSH_ERR: return "flushed: the queue pair is in the error state";
     default: return ibv_wc_status_str(status);
   }

@@ -34,6 +34,7 @@ void Engine::serve(std::unique_ptr<cm::Request> request, const std::string& port
   const cm::Handshake& handshake = request->handshake();
   if (handshake.peer) peer.login.address = handshake.peer->address;
   if (handshake.local) peer.local_address = handshake.local->address;
+  peer.parameters.lean = handshake.message_bytes_max < cm::kMessageBytesMax;
   state_->registry.add(std::make_unique<iser::Mover>(state_->iser_pools, std::move(request)),
                        std::move(peer));
 }

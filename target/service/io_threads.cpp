@@ -57,32 +57,36 @@ size_t count_connections(IoThread& thread) {
 }  // namespace
 
 IoThread::IoThread(unsigned position, unsigned on_cpu, std::unique_ptr<EventLoop> event_loop,
-                   scsi::Core& core, iscsi::Shared& shared, uint64_t buffer_bytes_max)
+                   scsi::Core& core, iscsi::Shared& shared, uint64_t buffer_bytes_max,
+                   std::shared_ptr<cm::ReceiveBudget> receive_budget)
     : index(position),
       cpu(on_cpu),
       loop(std::move(event_loop)),
       worker(core, *loop, buffers, buffer_bytes_max),
       roster(worker, no_exports()),
-      rdma(*loop, buffers, {.index = position}),
+      rdma(*loop, buffers, {.index = position, .receive_budget = std::move(receive_budget)}),
       srp(roster),
       iscsi(roster, shared) {}
 
-IoThreads::IoThreads(Executor& here, EventSink& events)
-    : here_(here), core_(events), recount_timer_(here, [this] { recount().detach(); }) {}
+IoThreads::IoThreads(Executor& here, EventSink& events, const std::vector<unsigned>& cpus)
+    : here_(here),
+      core_(events),
+      placement_(cpus, "/sys"),
+      recount_timer_(here, [this] { recount().detach(); }) {}
 
 Result<std::unique_ptr<IoThreads>> IoThreads::start(Executor& here, const config::Daemon& settings,
                                                     EventSink& events) {
   const auto cpus = usable_cpus(settings.cpus);
   if (!cpus) return pass_on(cpus);
-  std::unique_ptr<IoThreads> self(new IoThreads(here, events));
+  std::unique_ptr<IoThreads> self(new IoThreads(here, events, *cpus));
+  const auto receive_budget = std::make_shared<cm::ReceiveBudget>(settings.buffer_memory_bytes);
   for (const unsigned cpu : *cpus) {
     auto loop = EventLoop::create({.spin = EventLoop::kIoSpin, .use_io_uring = settings.io_uring});
     if (!loop) return pass_on(loop);
     self->threads_.push_back(std::make_unique<IoThread>(
         self->size(), cpu, std::move(*loop), self->core_, self->iscsi_shared_,
-        settings.buffer_memory_bytes / cpus->size()));
+        settings.buffer_memory_bytes / cpus->size(), receive_budget));
   }
-  self->connections_.resize(self->size());
   for (const auto& thread : self->threads_) {
     self->runners_.emplace_back(run_pinned, std::ref(*thread));
   }
@@ -93,23 +97,17 @@ IoThreads::~IoThreads() {
   for (const auto& thread : threads_) thread->loop->stop();
 }
 
-IoThread& IoThreads::choose(config::Protocol protocol) {
-  // An SRP host's channels come in a row, and belong on different threads. An iSCSI login often
-  // follows a short discovery session, so taking turns would leave every other thread idle.
-  size_t best = (last_chosen_ + 1) % size();
-  for (size_t step = 2; protocol != config::Protocol::kSrp && step <= size(); ++step) {
-    const size_t index = (last_chosen_ + step) % size();
-    if (connections_[index] < connections_[best]) best = index;
-  }
-  last_chosen_ = best;
-  ++connections_[best];
+IoThread& IoThreads::choose(config::Protocol protocol, const std::string& device) {
+  using Rule = Placement::Rule;
   recount_timer_.arm(std::chrono::milliseconds(20));
-  return *threads_[best];
+  const Rule rule = protocol == config::Protocol::kSrp ? Rule::kInTurn : Rule::kLeastBusy;
+  return *threads_[placement_.choose(rule, device)];
 }
 
 Async<> IoThreads::recount() {
-  if (std::ranges::max(connections_) == 0) co_return;  // An idle daemon wakes no I/O thread.
-  connections_ = co_await collect(count_connections);
+  // An idle daemon wakes no I/O thread.
+  if (std::ranges::max(placement_.connections) == 0) co_return;
+  placement_.connections = co_await collect(count_connections);
 }
 
 Async<> IoThreads::on_each(std::function<Async<>(IoThread&)> job) {

@@ -8,6 +8,7 @@
 #include "cm/engine.h"
 #include "target/access/roster.h"
 #include "target/iscsi/engine.h"
+#include "target/service/placement.h"
 #include "target/srp/engine.h"
 
 namespace rdmatgt::service {
@@ -15,7 +16,8 @@ namespace rdmatgt::service {
 // All that one I/O thread owns. Other threads may only post to its loop.
 struct IoThread {
   IoThread(unsigned position, unsigned on_cpu, std::unique_ptr<EventLoop> event_loop,
-           scsi::Core& core, iscsi::Shared& shared, uint64_t buffer_bytes_max);
+           scsi::Core& core, iscsi::Shared& shared, uint64_t buffer_bytes_max,
+           std::shared_ptr<cm::ReceiveBudget> receive_budget);
 
   const unsigned index;
   const unsigned cpu;
@@ -37,8 +39,8 @@ class IoThreads {
   ~IoThreads();  // After shutdown(), if they have served anything.
 
   size_t size() const { return threads_.size(); }
-  // Where a new connection should go.
-  IoThread& choose(config::Protocol protocol);
+  // Where a new connection should go. `device` is empty for TCP.
+  IoThread& choose(config::Protocol protocol, const std::string& device);
   // Learns which connections have ended, for choose().
   Async<> recount();
 
@@ -54,14 +56,13 @@ class IoThreads {
   Async<> shutdown();
 
  private:
-  IoThreads(Executor& here, EventSink& events);
+  IoThreads(Executor& here, EventSink& events, const std::vector<unsigned>& cpus);
 
   Executor& here_;
   scsi::Core core_;
   iscsi::Shared iscsi_shared_;
   std::vector<std::unique_ptr<IoThread>> threads_;
-  std::vector<size_t> connections_;
-  size_t last_chosen_ = SIZE_MAX;
+  Placement placement_;
   Timer recount_timer_;
   std::vector<std::jthread> runners_;
 };

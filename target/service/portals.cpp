@@ -27,7 +27,7 @@ class Portals::Listening {
     const bool srp = portal_.protocol == config::Protocol::kSrp;
     const cm::Listener::Options options{portal_.endpoint, reply_of(portal_.rep), srp};
     rdma_.emplace(
-        owner.loop_, options, [this](const cm::Handshake&) { return choose(); },
+        owner.loop_, options, [this](const cm::Handshake& asked) { return choose(asked.device); },
         [this](const cm::ListenState&) { report(); });
     if (!srp) return;
     // Where this cannot listen, as on iWARP, the portal works all the same.
@@ -61,14 +61,14 @@ class Portals::Listening {
 
  private:
   void pass_on(UniqueFd socket) {
-    IoThread& thread = owner_.threads_.choose(portal_.protocol);
+    IoThread& thread = owner_.threads_.choose(portal_.protocol, "");
     thread.loop->post([&thread, fd = socket.release(), name = name_] {
       thread.iscsi.serve(iscsi::tcp::make_socket_stream(*thread.loop, UniqueFd(fd)), name);
     });
   }
 
-  cm::Listener::Destination choose() {
-    IoThread& thread = owner_.threads_.choose(portal_.protocol);
+  cm::Listener::Destination choose(const std::string& device) {
+    IoThread& thread = owner_.threads_.choose(portal_.protocol, device);
     const bool srp = portal_.protocol == config::Protocol::kSrp;
     return {&thread.rdma, [&thread, srp, name = name_](std::unique_ptr<cm::Request> request) {
               srp ? thread.srp.serve(std::move(request), name)

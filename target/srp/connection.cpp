@@ -81,7 +81,7 @@ std::vector<std::pair<std::string, std::string>> Connection::parameters() const 
   return {{"credits", std::to_string(kCredits)},
           {"credits_unused", std::to_string(initiator_credits_)},
           {"immediate_data", terms_.immediate_offset ? "yes" : "no"},
-          {"max_it_iu_len", std::to_string(cm::kMessageBytesMax)}};
+          {"max_it_iu_len", std::to_string(terms_.request_bytes_max)}};
 }
 
 std::optional<uint64_t> Connection::channel_id() const {

@@ -35,7 +35,7 @@ void Engine::serve(std::unique_ptr<cm::Request> request, const std::string& port
   }
   login.initiator = to_hex(asked->initiator);
   login.target = to_hex(asked->target);
-  const auto terms = negotiate(*asked);
+  const auto terms = negotiate(*asked, handshake.message_bytes_max);
   if (!terms) return refuse(terms.error().reason, {access::Rule::kProtocol, terms.error().cause});
   auto admission = roster_.exports().admit(login);
   if (!admission) {

@@ -28,7 +28,7 @@ std::optional<LoginRequest> parse_login(const cm::Handshake& handshake) {
                         : parse_as<NativeLoginIu>(handshake.request_data);
 }
 
-tl::expected<Terms, Rejection> negotiate(const LoginRequest& request) {
+tl::expected<Terms, Rejection> negotiate(const LoginRequest& request, uint32_t message_bytes_max) {
   if ((request.formats & ~kFormats) != 0) {
     return reject(RejectReason::kUnsupportedFormat,
                   fmt::format("it requires the buffer formats {:#x}, and only direct and indirect "
@@ -44,16 +44,16 @@ tl::expected<Terms, Rejection> negotiate(const LoginRequest& request) {
                               request.iu_bytes_max, kRequestBytesMin));
   }
   const bool wants_immediate = (request.flags & kImmediateData) != 0;
-  const bool fits = request.iu_bytes_max <= cm::kMessageBytesMax;
+  const bool fits = request.iu_bytes_max <= message_bytes_max;
   // ib_srp ignores a lower limit, but without immediate data its commands always fit.
   if (!fits && !wants_immediate) {
     return reject(RejectReason::kIuTooLong,
                   fmt::format("it asks for commands of {} bytes, and the most is {}",
-                              request.iu_bytes_max, cm::kMessageBytesMax));
+                              request.iu_bytes_max, message_bytes_max));
   }
-  Terms terms;
+  Terms terms{.request_bytes_max = message_bytes_max};
   if (wants_immediate && fits && request.immediate_offset >= sizeof(CommandIu) + sizeof(Be32) &&
-      request.immediate_offset < cm::kMessageBytesMax) {
+      request.immediate_offset < message_bytes_max) {
     terms.immediate_offset = request.immediate_offset;
   }
   return terms;
@@ -62,7 +62,7 @@ tl::expected<Terms, Rejection> negotiate(const LoginRequest& request) {
 LoginResponseIu login_response(const LoginRequest& request, const Terms& terms) {
   return {.credits = Be32(kCredits),
           .tag = Be64(request.tag),
-          .request_bytes_max = Be32(cm::kMessageBytesMax),
+          .request_bytes_max = Be32(terms.request_bytes_max),
           .response_bytes_max = Be32(kResponseBytesMax),
           .formats = Be16(kFormats),
           .flags = static_cast<uint8_t>((request.adds_channel() ? kChannelsKept : 0) |

@@ -31,6 +31,7 @@ std::optional<LoginRequest> parse_login(const cm::Handshake& handshake);
 struct Terms {
   // Where immediate data begins in a command, if it is granted.
   std::optional<uint16_t> immediate_offset;
+  uint32_t request_bytes_max = 0;
 };
 
 struct Rejection {
@@ -38,7 +39,7 @@ struct Rejection {
   std::string cause;
 };
 
-tl::expected<Terms, Rejection> negotiate(const LoginRequest& request);
+tl::expected<Terms, Rejection> negotiate(const LoginRequest& request, uint32_t message_bytes_max);
 
 LoginResponseIu login_response(const LoginRequest& request, const Terms& terms);
 LoginRejectIu login_reject(uint64_t tag, RejectReason reason);

@@ -138,6 +138,27 @@ TEST_P(Channels, ABadKeyEndsOnlyItsOwnConnection) {
   EXPECT_TRUE(until([&] { return !other.inbox.empty(); }));
 }
 
+TEST_P(Channels, NearTheBudgetBuffersAreSmallAndPastItAConnectionIsRefused) {
+  engine_options.receive_budget = std::make_shared<ReceiveBudget>(4 * 32 * kMessageBytesMax);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(connect().channel->handshake().message_bytes_max, kMessageBytesMax);
+  }
+  Served& lean = connect();
+  EXPECT_EQ(lean.channel->handshake().message_bytes_max, kLeanMessageBytesMax);
+  lean.peer->send(ByteVector(kLeanMessageBytesMax));
+  EXPECT_TRUE(until([&] { return !lean.inbox.empty(); }));
+
+  dial();
+  Served late;
+  const auto refused = next_request()->accept({}, 32, late);
+  ASSERT_FALSE(refused);
+  EXPECT_NE(refused.error().message.find("buffer_memory"), std::string::npos);
+
+  served.front().channel->close("to make room");
+  ASSERT_TRUE(until_closed(served.front()));
+  EXPECT_EQ(connect().channel->handshake().message_bytes_max, kMessageBytesMax);
+}
+
 TEST_P(Channels, ATooLongMessageEndsOnlyItsOwnConnection) {
   Served& other = connect();
   Served& end = connect();

@@ -78,7 +78,7 @@ std::unique_ptr<cm::Request> FakePeer::request(Bytes private_data) {
 
 void FakePeer::send(Bytes message) {
   if (!connected()) return;
-  if (message.size() > cm::kMessageBytesMax) return close("the peer's message is too long");
+  if (message.size() > handshake.message_bytes_max) return close("the peer's message is too long");
   handler_->on_message(message);
 }
 

@@ -12,6 +12,7 @@ constexpr uint32_t kImmediateTasksMax = 16;
 constexpr uint32_t kLoginSegmentBytes = 8 * kKiB;  // Fixed by the standard.
 constexpr uint32_t kTcpSegmentBytes = 256 * kKiB;
 constexpr uint32_t kIserSegmentBytes = 8 * kKiB;
+constexpr uint32_t kLeanIserSegmentBytes = 4 * kKiB;
 constexpr uint32_t kFirstBurstBytes = 256 * kKiB;
 constexpr uint32_t kBurstBytes = 8 * kMiB;
 constexpr uint32_t kTextBytesMax = 16 * kKiB;  // Of one request, over all its PDUs.

@@ -92,7 +92,10 @@ constexpr auto kKeys = std::to_array<Key>({
     // With no unsolicited Data-Out, an iSER command needs only one receive buffer.
     {"InitialR2T",
      [](const Offer& o) { return o.boolean(forced_if(o.over_rdma, true), &o.agreed.initial_r2t); }},
-    {"ImmediateData", [](const Offer& o) { return o.boolean({}, &o.agreed.immediate_data); }},
+    {"ImmediateData",
+     [](const Offer& o) {
+       return o.boolean(forced_if(o.agreed.lean, false), &o.agreed.immediate_data);
+     }},
     {"MaxBurstLength", [](const Offer& o) { return o.length(kBurstBytes, &o.agreed.burst_bytes); }},
     {"FirstBurstLength",
      [](const Offer& o) {
@@ -120,7 +123,10 @@ constexpr auto kKeys = std::to_array<Key>({
      [](const Offer& o) {
        return o.boolean(forced_if(!o.over_rdma, false), &o.agreed.rdma_extensions);
      }},
-    {"TargetRecvDataSegmentLength", [](const Offer& o) { return o.length(kIserSegmentBytes); }},
+    {"TargetRecvDataSegmentLength",
+     [](const Offer& o) {
+       return o.length(o.agreed.lean ? kLeanIserSegmentBytes : kIserSegmentBytes);
+     }},
     {"InitiatorRecvDataSegmentLength", [](const Offer& o) { return o.length(kIserSegmentBytes); }},
     {"MaxOutstandingUnexpectedPDUs", ignore},
     {"MaxAHSLength", ignore},

@@ -19,6 +19,7 @@ struct Parameters {
   uint32_t first_burst_bytes = 64 * kKiB;
   uint32_t burst_bytes = 256 * kKiB;
   uint32_t send_segment_bytes = 8 * kKiB;  // The most data that the initiator takes in a PDU.
+  bool lean = false;                       // Receive buffers have no room for immediate data.
   std::string alias;
 };
 

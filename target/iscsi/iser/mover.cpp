@@ -9,6 +9,7 @@ using Route = Connection::Route;
 
 constexpr size_t kHeadersBytes = sizeof(Header) + kHeaderBytes;
 static_assert(kHeadersBytes + kIserSegmentBytes <= cm::kMessageBytesMax);
+static_assert(kHeadersBytes + kLeanIserSegmentBytes <= cm::kLeanMessageBytesMax);
 
 constexpr uint32_t kLoginReceives = 2;
 // Pings, their answers and a logout come on top of the tasks.

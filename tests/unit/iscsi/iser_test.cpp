@@ -22,6 +22,19 @@ TEST_F(Iser, NegotiatesWhatRdmaNeeds) {
   EXPECT_TRUE(rosters[0].sessions().front().connection().channel_id());
 }
 
+TEST_F(Iser, SmallReceiveBuffersMeanNoImmediateData) {
+  IserInitiator& host = iser_initiators.emplace_back(threads, threads[0]);
+  host.peer.handshake.message_bytes_max = cm::kLeanMessageBytesMax;
+  engines[0].serve(host.peer.request(ByteVector{0x80, 0, 0, 0}), portals[1].name());
+  threads.run();
+  const Pdu reply = host.login_step(
+      kToFullFeature,
+      names("plain", kStore,
+            {"RDMAExtensions=Yes", "ImmediateData=Yes", "TargetRecvDataSegmentLength=8192"}));
+  EXPECT_EQ(reply.key("ImmediateData"), "No");
+  EXPECT_EQ(reply.key("TargetRecvDataSegmentLength"), "4096");
+}
+
 TEST_F(Iser, ANormalSessionNeedsTheExtensions) {
   IserInitiator& host = connect_iser();
   EXPECT_EQ(host.login_step(kToFullFeature, names("plain", kStore)).login_status(), 0x0200);

@@ -19,6 +19,16 @@ class Logins : public Rig {
   }
 };
 
+TEST_F(Logins, SmallReceiveBuffersMeanNoImmediateData) {
+  FakePeer& peer = new_peer();
+  peer.handshake.message_bytes_max = cm::kLeanMessageBytesMax;
+  engines[0].serve(peer.request(login_iu({})), portal.name());
+  threads.run();
+  ASSERT_TRUE(peer.accepted());
+  EXPECT_FALSE(has_immediate_data(peer));
+  EXPECT_EQ(load_be<4>(peer.handshake.reply_data, 16), cm::kLeanMessageBytesMax);
+}
+
 TEST_F(Logins, BothFormsGetTheSameResponse) {
   for (const bool native : {false, true}) {
     FakePeer& peer = dial({.native = native});
