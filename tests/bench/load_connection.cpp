@@ -1,6 +1,7 @@
 #include "tests/bench/load_connection.h"
 
 #include <arpa/inet.h>
+#include <isa-l/crc.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
@@ -21,7 +22,11 @@ constexpr size_t kFrugalBytes = 64 << 10;
 constexpr size_t kReadBytesMax = 256 << 10;  // Stays within the processor's cache.
 constexpr std::chrono::seconds kSilenceMax{20};
 
-size_t pdu_bytes(uint32_t data_bytes) { return kHeaderBytes + ((data_bytes + 3) & ~3U); }
+uint32_t padded(uint32_t bytes) { return (bytes + 3) & ~3U; }
+
+void append_digest(uint8_t* data, uint32_t bytes) {
+  boost::endian::store_little_u32(data + bytes, ~crc32_iscsi(data, static_cast<int>(bytes), ~0U));
+}
 
 void move_to_front(std::vector<uint8_t>& buffer, size_t& begin, size_t& end) {
   end -= begin;
@@ -47,11 +52,26 @@ LoadConnection::LoadConnection(uint16_t port, bool frugal)
 
 LoadConnection::~LoadConnection() { close(fd_); }
 
+size_t LoadConnection::pdu_bytes(uint32_t data_bytes) const {
+  return data_offset() + (data_bytes > 0 ? padded(data_bytes) + digest_bytes_ : 0);
+}
+
+void LoadConnection::seal() {
+  if (digest_bytes_ == 0) unsealed_bytes_ = 0;
+  while (unsealed_bytes_ > 0) {
+    uint8_t* pdu = &out_[out_end_ - unsealed_bytes_];
+    append_digest(pdu, kHeaderBytes);
+    if (data_length(pdu) > 0) append_digest(pdu + data_offset(), padded(data_length(pdu)));
+    unsealed_bytes_ -= pdu_bytes(data_length(pdu));
+  }
+}
+
 uint8_t* LoadConnection::append(uint8_t opcode, uint8_t flags, uint32_t data_bytes) {
   const size_t size = pdu_bytes(data_bytes);
   if (out_end_ + size > out_.size()) out_.resize(2 * (out_end_ + size));
   uint8_t* pdu = &out_[out_end_];
   out_end_ += size;
+  unsealed_bytes_ += size;
   std::memset(pdu, 0, kHeaderBytes);
   pdu[0] = opcode;
   pdu[1] = flags;
@@ -59,11 +79,20 @@ uint8_t* LoadConnection::append(uint8_t opcode, uint8_t flags, uint32_t data_byt
   return pdu;
 }
 
+bool LoadConnection::has_pdu() const {
+  const size_t have = in_end_ - in_begin_;
+  return have >= kHeaderBytes && have >= pdu_bytes(data_length(&in_[in_begin_]));
+}
+
+bool LoadConnection::exchange() {
+  send_queued();
+  return read_available();
+}
+
 const uint8_t* LoadConnection::receive() {
   for (auto heard = Clock::now();;) {
-    const uint8_t* pdu = in_.data() + in_begin_;
-    const size_t have = in_end_ - in_begin_;
-    if (have >= kHeaderBytes && have >= pdu_bytes(data_length(pdu))) {
+    if (has_pdu()) {
+      const uint8_t* pdu = &in_[in_begin_];
       in_begin_ += pdu_bytes(data_length(pdu));
       return pdu;
     }
@@ -79,6 +108,7 @@ const uint8_t* LoadConnection::receive() {
 
 void LoadConnection::send_queued() {
   if (out_begin_ == out_end_) return;
+  seal();
   const ssize_t sent =
       send(fd_, &out_[out_begin_], out_end_ - out_begin_, MSG_DONTWAIT | MSG_NOSIGNAL);
   out_begin_ += std::max<ssize_t>(sent, 0);

@@ -25,13 +25,24 @@ class LoadConnection {
   LoadConnection& operator=(const LoadConnection&) = delete;
   ~LoadConnection();
 
+  // From now on, PDUs carry both digests. Those that come in are not checked, which is cheaper.
+  void use_digests() { digest_bytes_ = 4; }
+  // Where a PDU's data begins.
+  size_t data_offset() const { return kHeaderBytes + digest_bytes_; }
+
   // Queues a PDU for the caller to fill in. The pointer lasts until the next call.
   uint8_t* append(uint8_t opcode, uint8_t flags, uint32_t data_bytes);
 
   // Sends what is queued until a whole PDU has come. The pointer lasts until the next receive.
   const uint8_t* receive();
+  // Whether receive() would return at once.
+  bool has_pdu() const;
+  // Sends and reads once, without waiting. Says whether anything came.
+  bool exchange();
 
  private:
+  size_t pdu_bytes(uint32_t data_bytes) const;
+  void seal();
   void send_queued();
   bool read_available();
 
@@ -43,6 +54,8 @@ class LoadConnection {
   size_t in_end_ = 0;
   size_t out_begin_ = 0;
   size_t out_end_ = 0;
+  size_t unsealed_bytes_ = 0;  // At the end of out_.
+  size_t digest_bytes_ = 0;
 };
 
 }  // namespace rdmatgt::bench

@@ -42,6 +42,8 @@ constexpr uint8_t kFinal = 0x80, kReads = 0x40, kWrites = 0x20, kSimpleTask = 0x
 constexpr uint8_t kHasStatus = 0x01;
 constexpr uint8_t kFromOperational = 0x04, kToFullFeature = 0x83;
 constexpr uint8_t kRead16 = 0x88, kWrite16 = 0x8a, kFua = 0x08;
+constexpr uint8_t kUnmap = 0x42, kWriteSame16 = 0x93, kCompareAndWrite = 0x89;
+constexpr uint32_t kUnmapListBytes = 24;
 
 void stamp(uint8_t* data, uint32_t lba, uint32_t bytes) {
   for (uint32_t at = 0; at < bytes; at += kSectorBytes) put32(data + at, lba++);
@@ -65,16 +67,18 @@ bool carries_status(const uint8_t* pdu) {
 }  // namespace
 
 LoadSession::LoadSession(uint16_t port, const std::string& target, uint8_t lun, uint32_t depth,
-                         const std::string& initiator, bool frugal)
+                         const std::string& initiator, bool frugal, bool digests)
     : wire_(port, frugal), lun_(lun), tasks_(depth) {
-  log_in(initiator, target);
+  log_in(initiator, target, digests);
   clear_unit_attentions();
 }
 
-void LoadSession::log_in(const std::string& initiator, const std::string& target) {
+void LoadSession::log_in(const std::string& initiator, const std::string& target, bool digests) {
+  const std::string digest = digests ? "CRC32C" : "None";
   std::string keys =
       "InitiatorName=" + initiator + ";SessionType=Normal;TargetName=" + target +
-      ";HeaderDigest=None;DataDigest=None;InitialR2T=Yes;ImmediateData=Yes;MaxBurstLength=1048576;"
+      ";HeaderDigest=" + digest + ";DataDigest=" + digest +
+      ";InitialR2T=Yes;ImmediateData=Yes;MaxBurstLength=1048576;"
       "FirstBurstLength=262144;MaxRecvDataSegmentLength=262144;MaxOutstandingR2T=1;"
       "ErrorRecoveryLevel=0;MaxConnections=1;DataPDUInOrder=Yes;DataSequenceInOrder=Yes;";
   std::replace(keys.begin(), keys.end(), ';', '\0');
@@ -88,6 +92,11 @@ void LoadSession::log_in(const std::string& initiator, const std::string& target
     throw std::runtime_error("login refused");
   }
   const std::string answer(reply + kHeaderBytes, reply + kHeaderBytes + data_length(reply));
+  if (digests) {
+    if (answer.find("DataDigest=CRC32C") == std::string::npos)
+      throw std::runtime_error("digests refused");
+    wire_.use_digests();
+  }
   segment_bytes_max_ = number_in(answer, "MaxRecvDataSegmentLength", 8192);
   if (answer.find("ImmediateData=No") == std::string::npos) {
     immediate_bytes_max_ =
@@ -105,6 +114,7 @@ void LoadSession::clear_unit_attentions() {
 
 void LoadSession::submit(uint32_t tag, const Transfer& transfer) {
   tasks_[tag] = {transfer};
+  if (transfer.offload != Offload::kNone) return submit_offload(tag, transfer);
   const uint32_t immediate = transfer.write ? std::min(transfer.bytes, immediate_bytes_max_) : 0;
   const uint8_t flags = kFinal | kSimpleTask | (transfer.write ? kWrites : kReads);
   uint8_t* pdu = command(tag, flags, transfer.bytes, immediate);
@@ -112,7 +122,30 @@ void LoadSession::submit(uint32_t tag, const Transfer& transfer) {
   pdu[kCdb + 1] = transfer.fua ? kFua : 0;
   put32(pdu + kCdb + 6, transfer.lba);
   put32(pdu + kCdb + 10, transfer.bytes / kSectorBytes);
-  stamp(pdu + kHeaderBytes, transfer.lba, immediate);
+  stamp(pdu + wire_.data_offset(), transfer.lba, immediate);
+}
+
+void LoadSession::submit_offload(uint32_t tag, const Transfer& transfer) {
+  const Offload kind = transfer.offload;
+  const uint32_t bytes = kind == Offload::kUnmap       ? kUnmapListBytes
+                         : kind == Offload::kWriteSame ? kSectorBytes
+                                                       : 2 * transfer.bytes;
+  if (bytes > immediate_bytes_max_) throw std::runtime_error("the data does not fit the command");
+  uint8_t* pdu = command(tag, kFinal | kSimpleTask | kWrites, bytes, bytes);
+  uint8_t* data = pdu + wire_.data_offset();
+  std::memset(data, kind == Offload::kWriteSame ? 0x5a : 0, bytes);
+  uint8_t* range = pdu + kCdb + 6;
+  if (kind == Offload::kUnmap) {
+    pdu[kCdb] = kUnmap;
+    pdu[kCdb + 8] = kUnmapListBytes;
+    data[1] = kUnmapListBytes - 2;
+    data[3] = kUnmapListBytes - 8;
+    range = data + 12;
+  } else {
+    pdu[kCdb] = kind == Offload::kWriteSame ? kWriteSame16 : kCompareAndWrite;
+  }
+  put32(range, transfer.lba);
+  put32(range + 4, transfer.bytes / kSectorBytes);
 }
 
 std::optional<uint32_t> LoadSession::step() {
@@ -128,7 +161,7 @@ std::optional<uint32_t> LoadSession::step() {
     send_data(pdu, transfer.lba);
   } else if (pdu[0] == kDataIn) {
     const uint32_t lba = transfer.lba + get32(pdu + kBufferOffset) / kSectorBytes;
-    check_stamps(pdu + kHeaderBytes, lba, data_length(pdu));
+    check_stamps(pdu + wire_.data_offset(), lba, data_length(pdu));
     task.received_bytes += data_length(pdu);
   } else if (pdu[0] != kResponse) {
     throw std::runtime_error("unexpected PDU " + std::to_string(pdu[0]));
@@ -177,7 +210,7 @@ void LoadSession::send_data(const uint8_t* r2t, uint32_t lba) {
     put32(pdu + kExpStatSn, exp_stat_sn_);
     put32(pdu + kDataSn, data_sn++);
     put32(pdu + kBufferOffset, at);
-    stamp(pdu + kHeaderBytes, lba + at / kSectorBytes, bytes);
+    stamp(pdu + wire_.data_offset(), lba + at / kSectorBytes, bytes);
   }
 }
 
