@@ -141,8 +141,9 @@ Async<Result<>> Service::shutdown() {
     if (volume.online()) flushes.push_back(flush(loop_, volume.unit->volume(), &failed));
   }
   co_await all_of(std::move(flushes));
-  if (failed.empty()) co_return Result<>();
-  co_return fail("the last flush failed for {}", fmt::join(failed, ", "));
+  if (!failed.empty()) co_return fail("the last flush failed for {}", fmt::join(failed, ", "));
+  directory_.note_clean_stop();
+  co_return Result<>();
 }
 
 }  // namespace rdmatgt::service

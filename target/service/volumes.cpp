@@ -1,6 +1,7 @@
 #include "target/service/volumes.h"
 
 #include "base/text.h"
+#include "target/volume/lost_writes.h"
 
 namespace rdmatgt::service {
 namespace {
@@ -300,8 +301,14 @@ Result<> Volumes::make_unit(ServedVolume& volume) const {
   const state::VolumeIdentity& identity = volume.identity;
   std::shared_ptr<volume::Volume> bytes;
   if (volume.open.store) {
+    volume::BackingFile& file = volume.open.store->file();
+    auto latch = directory_.record("latch-" + identity.wwn);
+    if (directory_.follows_unclean_stop() && latch->loaded().contents.empty()) {
+      file.suspect_lost_writes();
+    }
+    latch = volume::accounting_for_lost_writes(std::move(latch), file.fd());
     bytes = std::make_shared<volume::Volume>(volume.config.name, volume.open.store,
-                                             directory_.record("latch-" + identity.wwn), events_);
+                                             std::move(latch), events_);
   }
   const std::string record = "reservations-" + identity.wwn;
   auto unit =

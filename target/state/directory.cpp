@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kMagic = "rdmatgt-state";
 constexpr std::string_view kSuffix = ".state";
+constexpr std::string_view kStopped = "stopped";  // In the lock file, in place of a process ID.
 constexpr size_t kFileBytesMax = 256 * kMiB;
 
 std::string first_line_of(const std::string& path) {
@@ -81,10 +82,14 @@ Result<UniqueFd> lock(const std::string& directory, Duration wait) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  // The number is only for the message above, so a full disk is no reason to fail.
-  const std::string pid = fmt::format("{:d}\n", ::getpid());
-  std::ignore = ::pwrite(fd.get(), pid.data(), pid.size(), 0);
   return fd;
+}
+
+// A full disk is no reason to fail: an empty file only stands for an unclean stop.
+void write_to_lock(const UniqueFd& lock, std::string_view text) {
+  const std::string line = fmt::format("{}\n", text);
+  std::ignore = ::ftruncate(lock.get(), 0);
+  std::ignore = ::pwrite(lock.get(), line.data(), line.size(), 0);
 }
 
 Result<> create_directory(const std::string& path) {
@@ -107,6 +112,7 @@ struct Directory::Shared {
   std::string path;
   std::string boot_id;
   UniqueFd lock;
+  bool follows_unclean_stop = false;
   BlockingPool writer{1};  // One thread keeps the saves in order.
   std::mutex mutex;
   std::map<std::string, Record::Loaded> records;
@@ -145,6 +151,8 @@ Result<Directory> Directory::open(const std::string& path, const Options& option
   auto shared = std::make_shared<Shared>();
   shared->path = path;
   shared->lock = std::move(*locked);
+  const bool stopped_cleanly = first_line_of(path + "/lock") == kStopped;
+  write_to_lock(shared->lock, std::to_string(::getpid()));
   shared->boot_id = options.boot_id;
   if (shared->boot_id.empty()) shared->boot_id = first_line_of("/proc/sys/kernel/random/boot_id");
   if (shared->boot_id.empty()) shared->boot_id = "unknown";
@@ -163,6 +171,7 @@ Result<Directory> Directory::open(const std::string& path, const Options& option
     }
   }
   if (problem) return fail_errno(problem.value(), "cannot read the state directory {}", path);
+  shared->follows_unclean_stop = !stopped_cleanly && !shared->records.empty();
   return Directory(std::move(shared));
 }
 
@@ -176,6 +185,10 @@ std::shared_ptr<Record> Directory::record(const std::string& name) const {
 std::string Directory::path_of(const std::string& name) const { return shared_->path_of(name); }
 
 const std::string& Directory::path() const { return shared_->path; }
+
+bool Directory::follows_unclean_stop() const { return shared_->follows_unclean_stop; }
+
+void Directory::note_clean_stop() const { write_to_lock(shared_->lock, kStopped); }
 
 tl::unexpected<Error> fail_damaged(const std::string& path, std::string_view cause) {
   return fail("{} is damaged: {}; restore it from a backup, or remove it to give up what it held",

@@ -28,6 +28,10 @@ class Directory {
   std::string path_of(const std::string& name) const;
   const std::string& path() const;
 
+  // Whether the last daemon ended without calling note_clean_stop().
+  bool follows_unclean_stop() const;
+  void note_clean_stop() const;
+
  private:
   struct Shared;
   class File;

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "target/volume/fingerprint.h"
+#include "target/volume/lost_writes.h"
 
 namespace rdmatgt::volume {
 namespace {
@@ -113,7 +114,6 @@ Result<> BackingFile::learn_traits(const Options& options) {
   if (!status) return pass_on(status);
   const auto now = facts();
   if (!now) return pass_on(now);
-  expect_size(now->size_bytes);
   traits_.read_only = options.read_only;
 
   if (is_device_) {
@@ -130,6 +130,7 @@ Result<> BackingFile::learn_traits(const Options& options) {
     traits_.rotational = has("rotational");
     // A plain discard does not promise zeros afterwards.
     traits_.can_deallocate = has("discard_max_bytes") && has("write_zeroes_max_bytes");
+    cut_watch_ = std::make_unique<CutWatch>(fd(), false, now->size_bytes);
     return {};
   }
 
@@ -140,6 +141,7 @@ Result<> BackingFile::learn_traits(const Options& options) {
                                           BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
                                           OVERLAYFS_SUPER_MAGIC, kZfsMagic};
   local_ = std::ranges::find(kLocal, system.f_type) != kLocal.end();
+  cut_watch_ = std::make_unique<CutWatch>(fd(), local_ || in_memory_, now->size_bytes);
   // Past the end there is nothing to lose.
   const off_t beyond = as_offset(round_up(now->size_bytes, kMiB));
   traits_.can_deallocate =
@@ -169,7 +171,7 @@ Result<> BackingFile::resize(uint64_t size_bytes) {
                   now->size_bytes);
     }
   } else {
-    const uint64_t before = *size_bytes_;
+    const uint64_t before = cut_watch_->expected_size();
     expect_size(std::min(before, size_bytes));
     if (auto sized = set_size(fd(), size_bytes, path_); !sized) {
       expect_size(before);
@@ -197,14 +199,15 @@ Result<> BackingFile::reflink_to(const std::string& path) const {
   });
 }
 
+void BackingFile::suspect_lost_writes() {
+  if (!is_device_) lost_write_check_ = std::make_shared<LostWriteCheck>();
+}
+
 int BackingFile::sync() const {
   if (traits_.read_only) return 0;
   if (::fdatasync(fd()) != 0) return errno;
-  const uint64_t expected = *size_bytes_;
-  const off_t size = ::lseek(fd(), 0, SEEK_END);
-  if (size < 0) return errno;
-  // Read twice, because resize() may be moving both in either direction.
-  return static_cast<uint64_t>(size) < std::min(expected, size_bytes_->load()) ? ENODATA : 0;
+  if (const int error = cut_watch_->check(); error != 0) return error;
+  return lost_write_check_ ? lost_write_check_->verdict(fd()) : 0;
 }
 
 int BackingFile::zero(Range range, bool deallocate) const {
@@ -217,6 +220,8 @@ int BackingFile::zero(Range range, bool deallocate) const {
 }
 
 int BackingFile::copy(const BackingFile& source, Range from, uint64_t to_offset) const {
+  const CutWatch::Write write(*cut_watch_);
+  if (const int error = cut_watch_->check(); error != 0) return error;
   off_t in = as_offset(from.offset);
   off_t out = as_offset(to_offset);
   while (in < as_offset(from.end())) {
@@ -224,7 +229,7 @@ int BackingFile::copy(const BackingFile& source, Range from, uint64_t to_offset)
     // Reading and writing either works where this does not, or shows which side is at fault.
     if (count == 0 || (count < 0 && errno != EINTR)) return EOPNOTSUPP;
   }
-  return 0;
+  return source.cut_watch_->check();
 }
 
 Extent BackingFile::extent(Range range) const {

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "base/result.h"
 #include "base/unique_fd.h"
+#include "target/volume/cut_watch.h"
 #include "target/volume/store.h"
 
 namespace rdmatgt::volume {
+
+class LostWriteCheck;
 
 // An open, locked file or block device. Every call may block on its disk; any thread may call.
 class BackingFile {
@@ -41,7 +43,10 @@ class BackingFile {
   // Sets a file's size, durably. A device must have that size already.
   Result<> resize(uint64_t size_bytes);
   // Takes note of a size that someone else has set. A sync fails while the store is shorter.
-  void expect_size(uint64_t size_bytes) { *size_bytes_ = size_bytes; }
+  void expect_size(uint64_t size_bytes) { cut_watch_->expect_size(size_bytes); }
+  CutWatch& cut_watch() const { return *cut_watch_; }
+  // Before the first sync: has one fail if the last daemon may have taken an error to its grave.
+  void suspect_lost_writes();
   // Makes a new file that shares this one's extents, durably. It refuses a path that exists, and
   // says so where the file system cannot do this. Pause the volume's writes around it.
   Result<> reflink_to(const std::string& path) const;
@@ -71,7 +76,8 @@ class BackingFile {
   bool direct_ = false;
   bool in_memory_ = false;
   bool local_ = false;
-  std::unique_ptr<std::atomic<uint64_t>> size_bytes_ = std::make_unique<std::atomic<uint64_t>>(0);
+  std::unique_ptr<CutWatch> cut_watch_;
+  std::shared_ptr<LostWriteCheck> lost_write_check_;
 };
 
 }  // namespace rdmatgt::volume

@@ -60,6 +60,13 @@ Async<int> FileStore::transfer(Executor& here, bool is_write, uint64_t offset, M
   request.data = data;
   request.stalls = &stalls_;
 
+  CutWatch& cut_watch = file_->cut_watch();
+  std::optional<CutWatch::Write> write;
+  if (is_write) {
+    write.emplace(cut_watch);
+    if (const int error = cut_watch.check_before_write(offset + data.size())) co_return error;
+  }
+
   Route route = route_for(*io, request);
   while (!request.data.empty()) {
     ssize_t count = 0;
@@ -85,7 +92,7 @@ Async<int> FileStore::transfer(Executor& here, bool is_write, uint64_t offset, M
       co_return static_cast<int>(-count);
     }
   }
-  co_return 0;
+  co_return is_write ? 0 : cut_watch.check_after_read(data);
 }
 
 Async<ssize_t> FileStore::hand_off(Executor& here, const FileTransfer& request) {

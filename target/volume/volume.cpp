@@ -9,6 +9,9 @@ namespace {
 constexpr Duration kErrorReportInterval = std::chrono::seconds(10);
 
 std::string cause_of(int error) {
+  if (error == ENOTRECOVERABLE) {
+    return "its file system has lost a write, and the last daemon did not stop cleanly";
+  }
   return error == ENODATA ? "the store has been cut short" : errno_text(error);
 }
 

@@ -59,6 +59,23 @@ TEST_F(StateDirectory, AnyChangedByteOrCutIsRefusedByName) {
   }
 }
 
+TEST_F(StateDirectory, KnowsWhetherItsLastUserStoppedCleanly) {
+  EXPECT_FALSE(open()->follows_unclean_stop());
+  save("contents");
+  EXPECT_TRUE(open()->follows_unclean_stop());
+  open()->note_clean_stop();
+  EXPECT_FALSE(open()->follows_unclean_stop());
+  EXPECT_TRUE(open()->follows_unclean_stop());
+}
+
+TEST_F(StateDirectory, AHalfWrittenSaveIsClearedAwayAndTheOldContentsHold) {
+  save("contents");
+  const std::string leftover = dir / "state/r.state.new-Ab12Cd";
+  std::ofstream(leftover) << "rdmatgt-state form";
+  EXPECT_EQ(open()->record("r")->loaded().contents, "contents");
+  EXPECT_FALSE(std::filesystem::exists(leftover));
+}
+
 TEST_F(StateDirectory, ASecondUserIsRefusedWithTheFirstsProcessId) {
   const auto first = open();
   const auto second = Directory::open(dir / "state", {.lock_wait = {}});

@@ -77,6 +77,20 @@ TEST_P(Files, AFileThatWasCutShortFailsInsteadOfReadingAsZeros) {
   EXPECT_NE(events.text("volume").find("cut short"), std::string::npos);
 }
 
+TEST_P(Files, WritesBeyondACutDoNotTurnWhatWasLostIntoZeros) {
+  ByteVector data(4096, 1);
+  ASSERT_EQ(run_to_end(*loop, volume->write(*loop, 0, data)), IoStatus::kOk);
+  ASSERT_EQ(run_to_end(*loop, volume->read(*loop, 4096, data)), IoStatus::kOk);
+  std::filesystem::resize_file(path, 0);
+  run_to_end(*loop, volume->write(*loop, kMiB, data));
+  EXPECT_EQ(run_to_end(*loop, volume->read(*loop, 0, data)), IoStatus::kIoError);
+  EXPECT_EQ(run_to_end(*loop, volume->copy(*loop, *volume, {0, 4096}, kSize - 4096, data)),
+            IoStatus::kIoError);
+  EXPECT_EQ(run_to_end(*loop, volume->write(*loop, kSize - 4096, data)), IoStatus::kIoError);
+  EXPECT_LT(std::filesystem::file_size(path), kSize);
+  EXPECT_EQ(run_to_end(*loop, volume->flush(*loop)), IoStatus::kIoError);
+}
+
 Async<> count_up(Volume& volume, Executor& here, int times) {
   ByteVector block(4096);
   const std::function<bool()> increment = [&] {
