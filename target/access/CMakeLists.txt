@@ -1,1 +1,1 @@
-rdmatgt_library(access SOURCES exports.cpp roster.cpp PUBLIC rdmatgt_scsi)
+rdmatgt_library(access SOURCES exports.cpp quota.cpp roster.cpp PUBLIC rdmatgt_scsi)

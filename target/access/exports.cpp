@@ -148,7 +148,8 @@ Checked<Admission> Exports::admit(const Login& login) const {
                       : fmt::format("no target has the iqn {}", login.target));
   }
 
-  Admission admission{.login = login, .target = target->name, .chap = host.rules.chap};
+  Admission admission{
+      .login = login, .target = target->name, .chap = host.rules.chap, .quota = host.quota};
   scsi::Grant& grant = admission.grant;
   for (const config::Lun& lun : target->luns) {
     if (!may_use(lun, host)) continue;

@@ -12,9 +12,13 @@
 // Who may reach what: the one access check of all transports.
 namespace rdmatgt::access {
 
+class Quota;
+
 struct Host {
   config::Host rules;
+  // These two last from one configuration to the next. Null is no limit.
   std::shared_ptr<scsi::Throttle> limit;
+  std::shared_ptr<Quota> quota;
 };
 
 struct Target {
@@ -64,6 +68,7 @@ struct Admission {
   scsi::NexusId nexus;
   scsi::Grant grant;
   std::optional<config::ChapCredentials> chap;  // What the transport must have verified.
+  std::shared_ptr<Quota> quota;
 };
 
 // One configuration, joined with its stored identities and open units. It never changes, and all

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "config/edit.h"
+#include "target/access/quota.h"
 #include "target/service/service.h"
 
 namespace rdmatgt::service {
@@ -240,7 +241,8 @@ Result<> Service::draft_exports(Draft& draft) const {
       draft.follower_commits.emplace_back(
           [limit, to = host.limits] { limit->set(to.iops, to.bytes_per_second); });
     }
-    hosts.push_back({host, std::move(limit)});
+    auto quota = was == known.end() ? std::make_shared<access::Quota>() : was->second->quota;
+    hosts.push_back({host, std::move(limit), std::move(quota)});
   }
 
   std::map<std::string, std::shared_ptr<scsi::Unit>> units;

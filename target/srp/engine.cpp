@@ -7,7 +7,7 @@ namespace rdmatgt::srp {
 namespace {
 
 // Each connection pins about 1 MiB of receive buffers.
-constexpr size_t kConnectionsMax = 2048;
+constexpr size_t kConnectionsMax = 8192;
 
 }  // namespace
 
@@ -50,16 +50,20 @@ void Engine::serve(std::unique_ptr<cm::Request> request, const std::string& port
                    fmt::format("an I/O thread serves at most {} SRP channels", kConnectionsMax),
                    admission->grant.host});
   }
+  auto seat = access::Quota::take_seat(*admission, !asked->adds_channel());
+  if (!seat) return refuse(RejectReason::kChannelLimit, seat.error());
   run(std::make_unique<Connection>(roster_, std::move(*admission), *asked, *terms),
-      std::move(request))
+      std::move(request), std::move(*seat))
       .detach();
 }
 
-Async<> Engine::run(std::unique_ptr<Connection> connection, std::unique_ptr<cm::Request> request) {
+Async<> Engine::run(std::unique_ptr<Connection> connection, std::unique_ptr<cm::Request> request,
+                    std::unique_ptr<access::Seat> seat) {
   connections_.insert(connection.get());
   co_await connection->run(std::move(request));
   connections_.erase(connection.get());
   connection.reset();
+  seat.reset();
   connection_ended_.notify_all();
 }
 

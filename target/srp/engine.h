@@ -6,6 +6,7 @@
 
 #include "base/async.h"
 #include "cm/channel.h"
+#include "target/access/quota.h"
 #include "target/access/roster.h"
 
 namespace rdmatgt::srp {
@@ -26,7 +27,8 @@ class Engine {
   size_t connection_count() const { return connections_.size(); }
 
  private:
-  Async<> run(std::unique_ptr<Connection> connection, std::unique_ptr<cm::Request> request);
+  Async<> run(std::unique_ptr<Connection> connection, std::unique_ptr<cm::Request> request,
+              std::unique_ptr<access::Seat> seat);
 
   access::Roster& roster_;
   std::set<Connection*> connections_;

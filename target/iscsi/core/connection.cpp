@@ -110,6 +110,11 @@ void Connection::on_login(const Request& request, Bytes data) {
   if (!step) return refuse(step.error());
   if (!step->complete) return send(step->reply, text_bytes(step->text));
 
+  if (step->admission) {
+    auto seat = access::Quota::take_seat(*step->admission, true);
+    if (!seat) return refuse({LoginStatus::kOutOfResources, seat.error()});
+    seat_ = std::move(*seat);
+  }
   handle_ = registry_.shared().take_handle().value_or(0);
   Result<> room;
   if (handle_ == 0) {

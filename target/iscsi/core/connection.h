@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "target/access/quota.h"
 #include "target/access/roster.h"
 #include "target/iscsi/core/datamover.h"
 #include "target/iscsi/core/discovery.h"
@@ -80,6 +81,7 @@ class Connection final : public access::Connection {
   std::unique_ptr<Datamover> mover_;
   std::unique_ptr<LoginPhase> login_;
   uint16_t handle_ = 0;
+  std::unique_ptr<access::Seat> seat_;  // Outlasts the session, as the connection does.
   std::unique_ptr<access::Session> session_;
   std::optional<Tasks> tasks_;
   TextService text_service_;

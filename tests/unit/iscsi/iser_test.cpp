@@ -172,6 +172,16 @@ TEST_F(Iser, AfterALogoutTheHostIsLeftToDisconnect) {
   EXPECT_FALSE(host.connected());
 }
 
+TEST_F(Iser, AConnectionThatIsLeftOpenAfterItsLogoutCountsAgainstItsHost) {
+  hosts[0].quota = std::make_shared<access::Quota>(1);
+  reconfigure();
+  IserInitiator& host = login_iser();
+  host.ask(host.request(Opcode::kLogout, true));
+  EXPECT_EQ(connect().login_step(kToFullFeature, names("plain", kStore)).login_status(), 0x0302);
+  threads.advance(kIserLogoutLinger);
+  EXPECT_EQ(connect().login_step(kToFullFeature, names("plain", kStore)).login_status(), 0);
+}
+
 TEST_F(Iser, NoPduOutgrowsTheInitiatorsBuffers) {
   IserInitiator& host = login_iser();
   EXPECT_EQ(host.ask(host.ping(), pattern(4096)).data, pattern(128));

@@ -5,6 +5,7 @@
 #include <deque>
 #include <list>
 
+#include "target/access/quota.h"
 #include "target/iscsi/engine.h"
 #include "tests/support/memory_store.h"
 #include "tests/unit/iscsi/initiator.h"

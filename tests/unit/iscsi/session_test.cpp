@@ -165,6 +165,21 @@ TEST_F(Session, ANewLoginWaitsForTheOldSessionsWrites) {
   EXPECT_EQ(store->contents(0, kBlock), pattern(kBlock, 2));
 }
 
+TEST_F(Session, LoginsThatWaitForAStuckDiskCannotPileUp) {
+  hosts[0].quota = std::make_shared<access::Quota>(1);
+  reconfigure();
+  TcpInitiator& old = login();
+  store->hold_writes();
+  old.send(old.write(0, kBlock), pattern(kBlock, 1));
+  for (int i = 0; i < 40; ++i) {
+    TcpInitiator& host = connect();
+    host.isid = old.isid;
+    host.send(host.login_request(kToFullFeature), join_keys(names("plain", kStore)));
+  }
+  EXPECT_EQ(rosters[0].sessions().size(), 17U);
+  EXPECT_TRUE(reported("refusal", "its limit of 1 connections"));
+}
+
 TEST_F(Session, EndsWithItsAccess) {
   TcpInitiator& host = login();
   const Request write = host.write(0, kBlock);

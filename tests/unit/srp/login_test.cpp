@@ -99,6 +99,22 @@ TEST_F(Logins, ChannelsAreAddedUpToALimitAndAllReplacedByANewLogin) {
   EXPECT_TRUE(other_port.connected());
 }
 
+TEST_F(Logins, AHostAtItsLimitCanOnlyReplaceItsSessions) {
+  quota = std::make_shared<access::Quota>(2);
+  const auto exports = exports_for({"*"});
+  for (access::Roster& roster : rosters) roster.update(exports);
+  login();
+  FakePeer& other_port = login({.extension = 1}, 1);
+  EXPECT_EQ(reason_of(dial({.extension = 2})), 0x10006U);
+  EXPECT_EQ(reason_of(dial({.flags = 0x01}, 1)), 0x10006U);
+  EXPECT_NE(events.text("refusal").find("its limit of 2 connections"), std::string::npos);
+  for (size_t i = 0; i < 40; ++i) ASSERT_TRUE(dial({}, i % 2).accepted());
+
+  other_port.disconnect();
+  threads.run();
+  EXPECT_TRUE(dial({.extension = 2}).accepted());
+}
+
 TEST_F(Logins, ANewLoginIsAnsweredOnlyAfterTheOldWritesHaveEnded) {
   FakePeer& old = login();
   store->hold_writes();

@@ -131,7 +131,8 @@ Rig::~Rig() {
 
 std::shared_ptr<const access::Exports> Rig::exports_for(std::vector<std::string> srp_ids) const {
   return std::make_shared<access::Exports>(
-      std::vector{portal}, std::vector<access::Host>{{{"node1", {}, std::move(srp_ids)}}},
+      std::vector{portal},
+      std::vector<access::Host>{{{"node1", {}, std::move(srp_ids)}, nullptr, quota}},
       std::vector<access::Target>{
           {"store", "iqn.2027-01.test:t", kTargetId, {{0, "db", {"node1"}}}, {1}}},
       std::map<std::string, std::shared_ptr<scsi::Unit>>{{"db", unit}});

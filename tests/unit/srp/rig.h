@@ -82,6 +82,7 @@ class Rig : public ::testing::Test {
   Response ask(FakePeer& peer, const ByteVector& iu);
 
   const config::Portal portal;
+  std::shared_ptr<access::Quota> quota;  // For exports_for().
   testing::ManualThreads threads{2};
   testing::EventList events;
   std::array<BufferPool, 2> pools;
