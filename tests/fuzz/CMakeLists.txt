@@ -18,6 +18,7 @@ rdmatgt_fuzzer(iser fuzz_bench)
 rdmatgt_fuzzer(iscsi fuzz_bench)
 rdmatgt_fuzzer(scsi fuzz_bench)
 rdmatgt_fuzzer(state rdmatgt_scsi rdmatgt_state)
+rdmatgt_fuzzer(netlink rdmatgt_inspect)
 # The whole of rdmatgt_control would take minutes to instrument.
 rdmatgt_fuzzer(api rdmatgt_api rdmatgt_config)
 target_sources(api_fuzzer PRIVATE "${PROJECT_SOURCE_DIR}/target/control/method.cpp")

@@ -1,5 +1,7 @@
 // Writes valid inputs for each fuzzer to DIRECTORY/NAME/, from the simulator's requests.
 
+#include <linux/devlink.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -11,6 +13,7 @@
 #include "target/state/identities.h"
 #include "tests/fuzz/bench.h"
 #include "tests/sim/request.h"
+#include "tests/unit/inspect/message.h"
 
 namespace rdmatgt::fuzz {
 namespace {
@@ -175,6 +178,37 @@ void add_iscsi(Corpus& corpus) {
   }
 }
 
+void add_netlink(Corpus& corpus) {
+  using inspect::Message;
+  Message entry;
+  for (const auto id : {RDMA_NLDEV_ATTR_RES_LQPN, RDMA_NLDEV_ATTR_RES_CQN, RDMA_NLDEV_ATTR_RES_MRN,
+                        RDMA_NLDEV_ATTR_RES_CM_IDN, RDMA_NLDEV_ATTR_RES_PDN, RDMA_NLDEV_ATTR_RES_PS,
+                        RDMA_NLDEV_ATTR_RES_SRQN, RDMA_NLDEV_ATTR_PORT_INDEX}) {
+    entry.put(id, 1U);
+  }
+  entry.put<uint8_t>(RDMA_NLDEV_ATTR_RES_TYPE, 2).put<uint8_t>(RDMA_NLDEV_ATTR_RES_STATE, 3);
+  entry.text(RDMA_NLDEV_ATTR_RES_KERN_NAME, "ib_srp");
+  entry.put(RDMA_NLDEV_ATTR_RES_SRC_ADDR,
+            Endpoint{*IpAddress::parse("2001:db8::1"), 5555}.to_sockaddr());
+  for (const Message& driver : {inspect::cxgb4_cq_table(), inspect::cxgb4_mr_table(),
+                                Message().keys({"sqid", "wq_pidx", "idx", "rqid"})}) {
+    const auto table = Message().nest(0, Message(entry).nest(RDMA_NLDEV_ATTR_DRIVER, driver));
+    for (const auto kind :
+         {RDMA_NLDEV_ATTR_RES_QP, RDMA_NLDEV_ATTR_RES_CQ, RDMA_NLDEV_ATTR_RES_MR,
+          RDMA_NLDEV_ATTR_RES_CM_ID, RDMA_NLDEV_ATTR_RES_PD, RDMA_NLDEV_ATTR_RES_SRQ}) {
+      corpus.add_text("netlink", bytes_text(Message().nest(kind, table).bytes));
+    }
+  }
+  Message version;
+  version.text(DEVLINK_ATTR_INFO_VERSION_NAME, "board.id")
+      .text(DEVLINK_ATTR_INFO_VERSION_VALUE, "1");
+  Message info;
+  info.text(DEVLINK_ATTR_INFO_SERIAL_NUMBER, "1").nest(DEVLINK_ATTR_INFO_VERSION_FIXED, version);
+  info.nest(DEVLINK_ATTR_INFO_VERSION_RUNNING, version)
+      .nest(DEVLINK_ATTR_INFO_VERSION_STORED, version);
+  corpus.add_text("netlink", bytes_text(info.bytes));
+}
+
 void add_texts(Corpus& corpus) {
   scsi::HostState host_state;
   host_state.reservations = {{{{scsi::Protocol::kIscsi, "iqn.a,i,0x1", 1}, 7, true}},
@@ -197,6 +231,6 @@ int main(int count, char** words) {
     return 2;
   }
   Corpus corpus(words[1]);
-  for (const auto add : {add_scsi, add_srp, add_iscsi, add_texts}) add(corpus);
+  for (const auto add : {add_scsi, add_srp, add_iscsi, add_netlink, add_texts}) add(corpus);
   return 0;
 }
