@@ -186,8 +186,11 @@ Json to_json(const Sample& sample, const Sample* earlier) {
   return json;
 }
 
+// It begins full, of copies of the first point, so that the daemon does not grow for an hour.
 History::History(Executor& here, service::IoThreads& threads)
-    : threads_(threads), points_{{here.now()}}, timer_(here, [this] { add_point().detach(); }) {
+    : threads_(threads),
+      points_(1h / kInterval + 1, {here.now()}),
+      timer_(here, [this] { add_point().detach(); }) {
   timer_.arm(kInterval);
 }
 
@@ -195,7 +198,7 @@ Async<> History::add_point() {
   const std::vector<scsi::Usage> parts = co_await threads_.collect(read_total);
   Point point{Clock::now(), wall_clock_ms()};
   for (const scsi::Usage& part : parts) point.total += part;
-  if (std::ssize(points_) > 1h / kInterval) points_.pop_front();
+  points_.pop_front();
   points_.push_back(point);
   timer_.arm(kInterval);
 }
@@ -204,6 +207,7 @@ Json History::to_json() const {
   Json points = Json::array();
   for (size_t i = 1; i < points_.size(); ++i) {
     const Point& then = points_[i - 1];
+    if (points_[i].time == then.time) continue;
     points.push_back(rates_of(points_[i].total, then.total, points_[i].time - then.time));
     points.back()["time_ms"] = points_[i].time_ms;
   }
