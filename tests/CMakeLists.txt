@@ -3,7 +3,9 @@ include(GoogleTest)
 
 add_subdirectory(support)
 add_subdirectory(device)
-foreach(folder base config api cm state volume scsi access srp iscsi inspect service monitor control daemon cli)
+add_subdirectory(interop)
+foreach(folder base config api cm state volume scsi access srp iscsi inspect service monitor control daemon cli
+               properties)
   add_subdirectory(unit/${folder})
 endforeach()
 add_subdirectory(sim)

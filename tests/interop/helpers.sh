@@ -8,6 +8,8 @@ trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from: $BASH_COMMAND" >&2' E
 . "$(dirname "${BASH_SOURCE[0]}")/../lab/library.sh"
 cd "$WORK"
 CONFIG=$WORK/rdmatgt.toml
+# shellcheck disable=SC2034  # For the tests.
+TEST_PROGRAMS=$PROJECT/build/release/tests
 [[ $LAB_ADDR != 127.0.0.1 ]] || ISCSI_PORT=$(unused_port)
 
 fail() {
@@ -96,8 +98,8 @@ lun_url() { # iscsi|iser [LUN [PORT]]
   echo "$1://$(target_address "${3:-$ISCSI_PORT}")/$TARGET_IQN/${2:-0}"
 }
 
-# Copies an image with data and a hole to LUN 0, which is db.img, and compares it.
-expect_qemu_img_round_trip() { # tcp|iser
+# Prints QEMU's image options for LUN 0.
+qemu_lun() { # tcp|iser
   local lun=driver=raw option
   # Over iSER, libiscsi has no buffer for a larger request.
   [[ $1 != iser ]] || lun=driver=blkdebug,max-transfer=256k
@@ -105,6 +107,13 @@ expect_qemu_img_round_trip() { # tcp|iser
     lun=0 "initiator-name=$HOST_IQN"; do
     if [[ $1 == iser ]]; then lun+=,image.$option; else lun+=,file.$option; fi
   done
+  echo "$lun"
+}
+
+# Copies an image with data and a hole to LUN 0, which is db.img, and compares it.
+expect_qemu_img_round_trip() { # tcp|iser
+  local lun
+  lun=$(qemu_lun "$1")
   random_file image.raw 6M
   fallocate --punch-hole --offset 1M --length 2M image.raw
   truncate --reference db.img image.raw
@@ -126,3 +135,5 @@ expect_conformance() { # tcp|iser|srp FAMILY PATH...
 . "$PROJECT/tests/interop/configs.sh"
 # shellcheck source=tests/interop/disks.sh
 . "$PROJECT/tests/interop/disks.sh"
+# shellcheck source=tests/interop/growth.sh
+. "$PROJECT/tests/interop/growth.sh"
