@@ -3,6 +3,7 @@
 
 fio_options=(--thread --direct=1 --ioengine=libaio --verify=crc32c --verify_fatal=1
   --verify_state_save=0 --rw=randwrite --minimal)
+load_options=() # Further ones for start_load.
 
 # Writes and verifies small, middle and large blocks, from 512 bytes to 4 MiB.
 fio_verify() { # DISK
@@ -33,6 +34,12 @@ mount_image() { # FOLDER SIZE MKFS_COMMAND...
   mount_new "$1.image" "$1" "${@:3}"
 }
 
+new_loop_device() { # FILE SIZE
+  load_module loop
+  truncate -s "$2" "$1"
+  losetup --find --show "$1"
+}
+
 expect_ext4_keeps_a_file() { # DISK
   random_file sample 2M
   mount_new "$1" mnt mkfs.ext4
@@ -61,7 +68,8 @@ start_load() { # DISK...
   local disk jobs=()
   for disk; do jobs+=("--name=${disk##*/}" "--filename=$disk"); done
   fio "${fio_options[@]}" --bsrange=4k-32k --iodepth=16 --size=16M --verify_backlog=64 \
-    --time_based --runtime=1h --trigger-file="$WORK/stop-load" "${jobs[@]}" >load.out &
+    --time_based --runtime=1h --trigger-file="$WORK/stop-load" "${load_options[@]}" "${jobs[@]}" \
+    >load.out &
   LOAD_PID=$!
   for disk; do wait_for_traffic "$disk"; done
 }
@@ -71,7 +79,17 @@ finish_load() {
   touch "$WORK/stop-load"
   wait "$LOAD_PID"
   rm -f "$WORK/stop-load"
-  expect_equal "$(awk -F';' 'NF > 5 {print $5}' load.out | sort -u)" 0
+  expect_equal "$(load_errors)" 0
+}
+
+load_errors() { awk -F';' 'NF > 5 {print $5}' load.out | sort -u; }
+
+load_has_ended() { ! kill -0 "$LOAD_PID" 2>/dev/null; }
+
+# It must be EIO, or ENODATA for a medium error. Wrong data would give EILSEQ.
+expect_load_to_see_an_error() {
+  wait_until load_has_ended
+  expect_match "$(load_errors)" '^(5|61)$'
 }
 
 # Reads pending unit attentions, which would fail the next sg3_utils command.

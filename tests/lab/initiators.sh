@@ -56,6 +56,8 @@ srp_add_target() { # LOGIN_LINE
   return 1
 }
 
+port_guid() { cut -d: -f5- /sys/class/infiniband/rxe0/ports/1/gids/0 | tr -d :; }
+
 srp_login_line() { # [PORT [ID [OPTIONS]]]
   local id=${2:-$TARGET_SRP_ID}
   echo "id_ext=$id,ioc_guid=$id,dest=$(target_address "${1:-5555}")${3:+,$3}"

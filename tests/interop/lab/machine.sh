@@ -90,15 +90,9 @@ test_serves_where_io_uring_is_forbidden() {
   for transport in srp iser tcp; do fio_verify "$(attach "$transport")"; done
 }
 
-new_loop_device() {
-  load_module loop
-  truncate -s 64M db.img
-  losetup --find --show db.img
-}
-
 test_serves_a_block_device_and_keeps_it_from_being_mounted() {
   local device disk
-  device=$(new_loop_device)
+  device=$(new_loop_device db.img 64M)
   serve simple_config "$device" srp
   disk=$(attach_srp)
   fio_verify "$disk"
@@ -110,7 +104,7 @@ test_serves_a_block_device_and_keeps_it_from_being_mounted() {
 
 test_refuses_a_mounted_device() {
   local device
-  device=$(new_loop_device)
+  device=$(new_loop_device db.img 64M)
   mount_new "$device" mnt mkfs.ext4
   serve simple_config "$device" iscsi
   expect_log "$device" mounted

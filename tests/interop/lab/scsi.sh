@@ -64,16 +64,22 @@ test_a_fence_holds_across_transports_and_restarts() {
     restart_rdmatgtd "$signal"
     expect_fence "$srp" "$iser" "$tcp"
   done
+  persist_out --register --param-rk=aaa --param-sark=aaa --param-aptpl "$srp"
+  restart_rdmatgtd KILL
+  expect_fence "$srp" "$iser" "$tcp"
 }
 
 test_sg_xcopy_copies_between_luns() {
-  local source destination
+  local source destination disk
   random_file db.img 8M
   truncate -s 8M copy.img
   serve two_hosts_config db:by_srp copy:by_srp
   source=$(attach_srp)
   destination=$(disk_of_lun "$source" 1)
   settle "$source" "$destination"
+  # sg_xcopy opens disks by these links, which udev would have made.
+  mkdir -p /dev/block
+  for disk in "$source" "$destination"; do ln -sf "$disk" "/dev/block/$(<"/sys/block/${disk##*/}/dev")"; done
   sg_xcopy "if=$source" "of=$destination" bs=512 count=16384
   cmp db.img copy.img
   cmp db.img "$destination"
@@ -112,17 +118,22 @@ test_large_blocks_huge_volumes_high_luns_and_read_only() {
   done
 }
 
-test_a_full_file_system_spares_reads_and_unmap() {
-  local disk
-  mount_image small 16M mkfs.ext4 -b 4096 -m 0
+test_a_full_file_system_spares_reads_unmap_and_allocated_blocks() {
+  local disk thick
+  mount_image small 32M mkfs.ext4 -b 4096 -m 0
   truncate -s 64M small/db.img
-  serve simple_config "$WORK/small/db.img" srp
-  disk=$(attach_srp)
+  fallocate --length 16M small/thick.img
+  ln -s small/{db,thick}.img .
+  serve two_hosts_config db:by_srp thick:by_iscsi
+  disk=$(attach srp) thick=$(attach iser)
+  start_load "$thick"
   expect_round_trip "$disk" small/db.img
   expect_refusal 'No space left' dd if=/dev/zero of=small/filler bs=4k
   expect_refusal 'Space allocation failed write protect' \
     sg_raw -s 32768 -i /dev/urandom "$disk" 2a 0 0 1 0 0 0 0 40 0
   dd if="$disk" bs=1M count=1 iflag=direct status=none | cmp - sample
+  wait_for_traffic "$thick"
+  finish_load
   sg_unmap --force --lba=0 --num=2048 "$disk"
   cmp -n 1M "$disk" /dev/zero
   sync -f small

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Linux's unmodified ib_srp.
 
-login_probe() { "$RDMATGT_BIN/../tests/srp_login_probe" "$LAB_ADDR" "$1" "$TARGET_SRP_ID" | xargs; }
+login_probe() { "$TEST_PROGRAMS/srp_login_probe" "$LAB_ADDR" "$1" "$TARGET_SRP_ID" | xargs; }
 
 overriding_config() {
   simple_config "$WORK/db.img" srp
@@ -20,7 +20,7 @@ test_a_librdmacm_client_sees_the_rep_and_the_login_response() {
   expect_round_trip "$(attach_srp 5556)"
 }
 
-test_the_connection_manager_on_a_device() { "$RDMATGT_BIN/../tests/cm_device_test"; }
+test_the_connection_manager_on_a_device() { "$TEST_PROGRAMS/cm_device_test"; }
 
 test_keeps_ext4() {
   serve_disk srp
@@ -53,26 +53,18 @@ log_in_and_out() { # TIMES
   wait_until has_no_queue_pair
 }
 
-held_resources() {
-  local descriptors=("/proc/$DAEMON_PID"/fd/*)
-  echo "${#descriptors[@]} descriptors, $(rdma resource show rxe0)"
-}
-
-holds() { [[ $(held_resources) == "$1" ]]; }
-
-resident_kib() { awk '/^RssAnon/ {print $2}' "/proc/$DAEMON_PID/status"; }
-
 expect_no_growth_over() { # LOGINS
   local resources memory
   serve_disk srp
+  log_in_and_out 1
+  restart_with_a_full_event_log
   # The first logins fill each thread's pools.
   log_in_and_out 6
-  resources=$(held_resources) memory=$(resident_kib)
+  resources=$(held_resources) memory=$(status_kib RssAnon)
   log_in_and_out "$1"
-  echo "before: $resources, $memory KiB; after: $(held_resources), $(resident_kib) KiB"
+  echo "before: $resources, $memory KiB; after: $(held_resources), $(status_kib RssAnon) KiB"
   wait_until holds "$resources"
-  # The event log keeps each login in memory, up to its bound.
-  (($(resident_kib) - memory <= 256 + 2 * $1)) || fail "memory grew"
+  (($(status_kib RssAnon) - memory <= 256)) || fail "memory grew"
 }
 
 test_does_not_grow_over_20_logins() { expect_no_growth_over 20; }
@@ -86,8 +78,6 @@ one_host_config() { # SRP_ID
   host_section node1 "srp_id = [\"$1\"]"
   target_section db:node1
 }
-
-port_guid() { cut -d: -f5- /sys/class/infiniband/rxe0/ports/1/gids/0 | tr -d :; }
 
 test_rejects_an_unlisted_host_and_logs_its_id() {
   truncate -s 64M db.img
