@@ -1,6 +1,7 @@
 // Preloaded into the daemon under test. A fault holds while a file of its name is in $FAULT_DIR:
 //   stuck    calls on files with "faulty" in their name do not return
 //   eio      their syncs fail
+//   nosync   their syncs do nothing
 //   full     their file system has 1 MiB free
 //   reflink  FICLONE works anywhere, by copying
 //   kill     holds N: the process dies before the Nth step of replacing files
@@ -66,6 +67,7 @@ ssize_t pwrite(int fd, const void* data, size_t bytes, off_t offset) {
 
 int fdatasync(int fd) {
   wait_while_stuck(fd);
+  if (holds("nosync") && is_named(fd, "faulty")) return 0;
   if (!holds("eio") || !is_named(fd, "faulty")) return original(fdatasync, "fdatasync")(fd);
   errno = EIO;
   return -1;
