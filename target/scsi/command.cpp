@@ -120,11 +120,20 @@ Async<Outcome> Command::wait_for(Throttle& limit, uint64_t bytes) {
   co_return Outcome();
 }
 
+bool Command::take_buffer_at_once(uint32_t bytes) {
+  return task_.buffer.capacity() >= bytes ||
+         (!must_wait_for_buffer(bytes) && session_.grant_buffer(task_, bytes));
+}
+
+bool Command::must_wait_for_buffer(uint32_t bytes) const {
+  return !session_.buffer_line_.empty() || !session_.can_grant(BufferPool::capacity_for(bytes));
+}
+
 Async<Outcome> Command::take_buffer(uint32_t bytes) {
   if (task_.buffer.capacity() >= bytes) co_return Outcome();
-  const uint32_t capacity = BufferPool::capacity_for(bytes);
-  auto& line = session_.buffer_line_;
-  if (!line.empty() || !session_.can_grant(capacity)) {
+  if (must_wait_for_buffer(bytes)) {
+    const uint32_t capacity = BufferPool::capacity_for(bytes);
+    auto& line = session_.buffer_line_;
     Session::BufferTurn turn;
     line.push_back(turn);
     session_.enter(task_, Phase::kBuffer);
@@ -146,8 +155,10 @@ Async<Outcome> Command::receive(uint32_t bytes) {
   task_.wanted_out_bytes = std::max(task_.wanted_out_bytes, bytes);
   if (bytes > task_.out_bytes) co_return sense::kInvalidFieldInCommandIu;
   if (bytes <= task_.received_bytes) co_return Outcome();
-  const Outcome taken = co_await take_buffer(bytes);
-  if (!taken.good()) co_return taken;
+  if (!take_buffer_at_once(bytes)) {
+    const Outcome taken = co_await take_buffer(bytes);
+    if (!taken.good()) co_return taken;
+  }
   if (task_.aborted()) co_return Status::kTaskAborted;
   session_.enter(task_, Phase::kHostData);
   task_.fetch(bytes);
@@ -195,7 +206,7 @@ Outcome Command::begin_write(LunView& destination) {
 }
 
 Async<Outcome> Command::commit(bool durable) {
-  if (!durable && view_->refresh().write_cache) co_return Outcome();
+  if (!must_flush(durable)) co_return Outcome();
   const Outcome outcome = co_await flush();
   co_return outcome;
 }

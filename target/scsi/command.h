@@ -41,7 +41,9 @@ class Command {
 
   // Waits for a buffer of at least this size, which keeps the data that has been received.
   Async<Outcome> take_buffer(uint32_t bytes);
-  // The same, for a command that no longer needs what it has received.
+  // The same, if that needs no wait. It spares the common case a coroutine.
+  bool take_buffer_at_once(uint32_t bytes);
+  // take_buffer() for a command that no longer needs what it has received.
   Async<Outcome> take_work_buffer(uint32_t bytes);
   MutableBytes buffer(uint32_t bytes) const { return task_.buffer.first(bytes); }
   // A second buffer, for comparisons. Empty if there is no memory.
@@ -61,12 +63,14 @@ class Command {
   Outcome begin_write(LunView& destination);
   // Ends a command that has changed the volume: flushes if `durable` or if the cache is off.
   Async<Outcome> commit(bool durable);
+  bool must_flush(bool durable) const { return durable || !view_->refresh().write_cache; }
   Async<Outcome> flush();
   // For PREEMPT AND ABORT.
   Async<> abort_tasks_of(const std::vector<NexusId>& nexuses);
   void report(const std::string& kind, const std::string& what) const;
 
  private:
+  bool must_wait_for_buffer(uint32_t bytes) const;
   Async<Outcome> wait_for(Throttle& limit, uint64_t bytes);
 
   Session& session_;

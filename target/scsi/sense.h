@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 
 #include "base/bytes.h"
 
@@ -17,23 +16,38 @@ enum class Status : uint8_t {
   kTaskAborted = 0x40,
 };
 
-struct Sense {
+// Aligned so that it is copied in one piece.
+struct alignas(4) Sense {
   uint8_t key = 0;
   uint8_t code = 0;
   uint8_t qualifier = 0;
   bool operator==(const Sense&) const = default;
 };
 
-// How a command ended.
-struct Outcome {
-  constexpr Outcome(Status result = Status::kGood) : status(result) {}
-  constexpr Outcome(Sense cause) : status(Status::kCheckCondition), sense(cause) {}
-  bool good() const { return status == Status::kGood; }
+// How a command ended. Every step of a command returns one, so it is packed into one register: a
+// struct that is written by bytes and copied as a whole stalls the processor each time.
+class Outcome {
+ public:
+  // What the sense data says beyond its cause: the CDB's byte that is at fault, or an offset.
+  enum class Detail : uint8_t { kNone, kCdbField, kInformation };
+  static constexpr uint32_t kValueMax = (1 << 30) - 1;
 
-  Status status;
-  Sense sense;
-  std::optional<uint16_t> cdb_field;  // The byte of the CDB that is at fault.
-  std::optional<uint32_t> information;
+  constexpr Outcome(Status status = Status::kGood) : bits_(static_cast<uint8_t>(status)) {}
+  constexpr Outcome(Sense cause, Detail detail = Detail::kNone, uint32_t value = 0)
+      : bits_(static_cast<uint8_t>(Status::kCheckCondition) | uint64_t{cause.key} << 8 |
+              uint64_t{cause.code} << 16 | uint64_t{cause.qualifier} << 24 |
+              static_cast<uint64_t>(detail) << 32 | uint64_t{value} << 34) {}
+
+  bool good() const { return status() == Status::kGood; }
+  Status status() const { return static_cast<Status>(byte(0)); }
+  Sense sense() const { return {byte(1), byte(2), byte(3)}; }
+  Detail detail() const { return static_cast<Detail>(byte(4) & 3); }
+  uint32_t value() const { return bits_ >> 34; }
+
+ private:
+  uint8_t byte(unsigned index) const { return static_cast<uint8_t>(bits_ >> (8 * index)); }
+
+  uint64_t bits_;
 };
 
 // Sense data as it goes on the wire.
@@ -97,9 +111,7 @@ constexpr Sense kMiscompare{0xe, 0x1d, 0x00};
 }  // namespace sense
 
 inline Outcome invalid_cdb_field(uint16_t byte) {
-  Outcome outcome(sense::kInvalidFieldInCdb);
-  outcome.cdb_field = byte;
-  return outcome;
+  return {sense::kInvalidFieldInCdb, Outcome::Detail::kCdbField, byte};
 }
 
 }  // namespace rdmatgt::scsi

@@ -168,13 +168,13 @@ Async<> Session::execute(Task& task) {
   if (outcome.good()) outcome = co_await info->handler(command);
   if (task.aborted()) outcome = Status::kTaskAborted;
 
-  task.status = outcome.status;
-  task.faulted_ = is_fault(outcome.sense);
+  task.status = outcome.status();
+  task.faulted_ = is_fault(outcome.sense());
   task.sense.clear();
-  if (outcome.status == Status::kCheckCondition) {
+  if (outcome.status() == Status::kCheckCondition) {
     // A reset is always reported in the fixed format (SPC-4, 4.5.1).
     const bool descriptors = task.view_ != nullptr && task.view_->state.descriptor_sense &&
-                             outcome.sense.code != sense::kPowerOnOrReset.code;
+                             outcome.sense().code != sense::kPowerOnOrReset.code;
     task.sense.encode(outcome, descriptors);
   }
   if (!outcome.good()) task.reply_bytes = task.wanted_in_bytes = 0;

@@ -21,7 +21,8 @@ bool HostBuffer::parse(Bytes iu, size_t& offset, BufferFormat format, uint8_t co
       const auto descriptor = read_wire<MemoryDescriptor>(iu, offset);
       if (!descriptor) return false;
       offset += sizeof(MemoryDescriptor);
-      bytes_ = segments_.emplace_back(segment_of(*descriptor)).bytes;
+      bytes_ = descriptor->bytes.value();
+      segments_.emplace_back() = segment_of(*descriptor);
       return true;
     }
     case BufferFormat::kIndirect: return parse_indirect(iu, offset, count);

@@ -107,7 +107,7 @@ Outcome begin_step(Command& command, const Segment& segment, const Range& to) {
   Outcome outcome = command.check_access(*source, kReadsMedium);
   if (outcome.good()) outcome = begin_write(command, *destination, to);
   // NOT READY would seem to be about the LUN that got the command.
-  return outcome.sense == sense::kNeedsIntervention ? sense::kCopyTargetUnreachable : outcome;
+  return outcome.sense() == sense::kNeedsIntervention ? sense::kCopyTargetUnreachable : outcome;
 }
 
 Async<Outcome> copy_segment(Command& command, const Segment& segment, uint32_t step) {

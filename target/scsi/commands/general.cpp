@@ -18,7 +18,7 @@ Outcome request_sense(Command& command) {
     const auto attention = command.take_attention();
     condition = attention
                     ? *attention
-                    : command.check_access(command.view(), kNeedsMedium | kPassesReserve).sense;
+                    : command.check_access(command.view(), kNeedsMedium | kPassesReserve).sense();
   }
   SenseData data;
   data.encode(condition, (command.cdb()[1] & 0x01) != 0);

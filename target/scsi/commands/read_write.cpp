@@ -29,10 +29,9 @@ Outcome check_transfer(const Command& command, const BlockRange& range) {
   return {};
 }
 
-Outcome miscompare(uint64_t offset) {
-  Outcome outcome(sense::kMiscompare);
-  outcome.information = offset;
-  return outcome;
+Outcome miscompare(uint32_t offset) {
+  static_assert(kTransferBytesMax <= Outcome::kValueMax);
+  return {sense::kMiscompare, Outcome::Detail::kInformation, offset};
 }
 
 std::optional<size_t> first_difference(Bytes one, Bytes other) {
@@ -40,33 +39,34 @@ std::optional<size_t> first_difference(Bytes one, Bytes other) {
   return std::ranges::mismatch(one, other).in1 - one.begin();
 }
 
-// Fetches a write's data and sets `range` to what is to be written. An initiator that offers less
-// than the CDB asks for gets its whole blocks written and an overflow (RFC 7143, 11.4.5.2).
-Async<Outcome> receive_blocks(Command& command, Range& range) {
+// Sets `range` to what a write is to write. An initiator that offers less than the CDB asks for
+// gets its whole blocks written and an overflow (RFC 7143, 11.4.5.2).
+Outcome plan_blocks(Command& command, Range& range) {
   const BlockRange blocks = BlockRange::of(command.cdb());
   const Outcome checked = check_transfer(command, blocks);
-  if (!checked.good()) co_return checked;
+  if (!checked.good()) return checked;
   range = blocks.in_bytes(command.block_bytes());
   const uint64_t wanted = range.length;
   range.length = command.plan_write(wanted);
   if (range.length < wanted &&
       (range.length % command.block_bytes() != 0 || command.task().in_bytes != 0)) {
-    co_return sense::kInvalidFieldInCommandIu;
+    return sense::kInvalidFieldInCommandIu;
   }
-  if (range.length <= command.task().received_bytes) co_return Outcome();
-  const Outcome received = co_await command.receive(range.length);
-  co_return received;
+  return {};
 }
 
-Async<Outcome> write_received(Command& command, Range& range, bool durable) {
-  Outcome outcome = co_await receive_blocks(command, range);
+Async<Outcome> write_planned(Command& command, bool durable) {
+  Range range;
+  Outcome outcome = plan_blocks(command, range);
   if (!outcome.good() || range.length == 0) co_return outcome;
-  outcome = begin_write(command, range);
+  if (range.length > command.task().received_bytes)
+    outcome = co_await command.receive(range.length);
+  if (outcome.good()) outcome = begin_write(command, range);
   if (!outcome.good()) co_return outcome;
   const IoStatus status = co_await command.volume().write(command.executor(), range.offset,
                                                           command.buffer(range.length));
   if (status != IoStatus::kOk) co_return write_outcome(status);
-  outcome = co_await command.commit(durable);
+  if (command.must_flush(durable)) outcome = co_await command.flush();
   co_return outcome;
 }
 
@@ -102,7 +102,9 @@ Async<Outcome> read_blocks(Command& command) {
   const uint32_t bytes = round_up(command.plan_read(range.length), command.block_bytes());
   if (bytes == 0) co_return outcome;
   if (has_fua(command)) outcome = co_await command.flush();
-  if (outcome.good()) outcome = co_await command.take_buffer(bytes);
+  if (outcome.good() && !command.take_buffer_at_once(bytes)) {
+    outcome = co_await command.take_buffer(bytes);
+  }
   if (outcome.good()) outcome = command.begin_disk();
   if (!outcome.good()) co_return outcome;
   const IoStatus status =
@@ -110,11 +112,7 @@ Async<Outcome> read_blocks(Command& command) {
   co_return read_outcome(status);
 }
 
-Async<Outcome> write_blocks(Command& command) {
-  Range range;
-  const Outcome outcome = co_await write_received(command, range, has_fua(command));
-  co_return outcome;
-}
+Async<Outcome> write_blocks(Command& command) { return write_planned(command, has_fua(command)); }
 
 // IMMED is ignored: an answer before the data is durable would hide a failure.
 Async<Outcome> synchronize_cache(Command& command) {
@@ -154,7 +152,8 @@ Async<Outcome> write_and_verify(Command& command) {
   const ByteCheck check = byte_check_of(command.cdb());
   if (check > ByteCheck::kAllBlocks) co_return invalid_cdb_field(1);
   Range range;
-  Outcome outcome = co_await write_received(command, range, true);
+  Outcome outcome = plan_blocks(command, range);
+  if (outcome.good()) outcome = co_await write_planned(command, true);
   if (!outcome.good() || range.length == 0) co_return outcome;
   const Bytes expected = command.buffer(check == ByteCheck::kAllBlocks ? range.length : 0);
   outcome = co_await compare(command, range, expected);
@@ -163,7 +162,8 @@ Async<Outcome> write_and_verify(Command& command) {
 
 Async<Outcome> or_write(Command& command) {
   Range range;
-  Outcome outcome = co_await receive_blocks(command, range);
+  Outcome outcome = plan_blocks(command, range);
+  if (outcome.good()) outcome = co_await command.receive(range.length);
   if (!outcome.good() || range.length == 0) co_return outcome;
   const Buffer scratch = command.scratch(std::min<uint64_t>(range.length, kCompareStepBytes));
   if (!scratch) co_return Status::kBusy;
