@@ -7,6 +7,7 @@ target_link_libraries(iscsi_load PRIVATE rdmatgt_load)
 add_executable(control_bench control_bench.cpp)
 target_link_libraries(control_bench PRIVATE rdmatgt_daemon_rig)
 target_compile_options(control_bench PRIVATE -O0)
+target_compile_definitions(control_bench PRIVATE RDMATGT="$<TARGET_FILE:rdmatgt>")
 
 find_package(benchmark REQUIRED)
 add_executable(engine_bench engine_bench.cpp memory_host.cpp)

@@ -24,6 +24,46 @@ double cpu_seconds(pid_t pid) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
+// The whole program, from its start to its end.
+void time_commands(const DaemonRig& rig) {
+  const std::string file = rig.config_path();
+  const std::vector<std::string> commands = {"status",
+                                             "sessions",
+                                             "inflight",
+                                             "events",
+                                             "reservations",
+                                             "why one",
+                                             "connect-help one",
+                                             "doctor",
+                                             "adapters",
+                                             "qps",
+                                             "volumes",
+                                             "snapshots",
+                                             "hosts",
+                                             "exports",
+                                             "targets",
+                                             "portals",
+                                             "config",
+                                             "bundle " + rig.dir / "bundle.json",
+                                             "check " + file,
+                                             "plan " + file,
+                                             "apply " + file,
+                                             "reload",
+                                             "volume resize x 2G",
+                                             "limit volume x --iops 100",
+                                             "unexport x",
+                                             "volume remove x",
+                                             "rollback"};
+  for (const std::string& command : commands) {
+    Output output;
+    const double taken = milliseconds_for([&] {
+      output = run_shell(fmt::format(RDMATGT " --socket {} {}", rig.dir / "control.sock", command));
+    });
+    fmt::print("rdmatgt {}: {:.0f} ms, status {}\n", command.substr(0, command.find(" /")), taken,
+               output.status);
+  }
+}
+
 void time_many_volumes() {
   DaemonRig rig;
   std::string text = rig.config() + "[target.many]\nluns = [\n";
@@ -47,7 +87,7 @@ void time_many_volumes() {
     fmt::print("create and export one more: {:.0f} ms\n",
                milliseconds_for([&] { rig.call("volume.create", params); }));
   }
-  fmt::print("status: {:.0f} ms\n", milliseconds_for([&] { rig.call("status"); }));
+  time_commands(rig);
   const double before = cpu_seconds(rig.pid());
   std::this_thread::sleep_for(25s);
   fmt::print("idle: {:.2f}% of a core\n", (cpu_seconds(rig.pid()) - before) / 25 * 100);

@@ -56,6 +56,11 @@ start_tgt() { # iser|iscsi FILE TCP_PORT [WRAPPER...]
   wait_until "${tgtadm[@]}" --op show --mode sys &>/dev/null
   "${tgtadm[@]}" --op new --mode target --tid 1 -T "$TGT_IQN"
   "${tgtadm[@]}" --op new --mode logicalunit --tid 1 --lun 1 -b "$2"
+  "${tgtadm[@]}" --op update --mode logicalunit --tid 1 --lun 1 --params thin_provisioning=1
+  if [[ $1 == iscsi ]]; then
+    "${tgtadm[@]}" --op update --mode target --tid 1 -n HeaderDigest -v CRC32C,None
+    "${tgtadm[@]}" --op update --mode target --tid 1 -n DataDigest -v CRC32C,None
+  fi
   "${tgtadm[@]}" --op bind --mode target --tid 1 -I ALL
   "${tgtadm[@]}" --op bind --mode target --tid 1 --initiator-name "$HOST_IQN"
 }

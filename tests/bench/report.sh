@@ -2,6 +2,7 @@
 # Turns samples into tables.
 
 # Reads "JOB TARGET VALUE" lines, and prints each job's medians, then each ratio of two targets.
+# The spread after a median is half the range of its samples.
 print_medians() { # "TARGET..." "TARGET/TARGET..."
   awk -v target_list="$1" -v ratio_list="$2" '
     function median(key,  n) {
@@ -16,16 +17,15 @@ print_medians() { # "TARGET..." "TARGET/TARGET..."
     }
     END {
       columns = split(target_list " " ratio_list, column)
-      printf "%-18s", "job:size:depth"
-      for (c = 1; c <= columns; c++) printf "  %8s", column[c]
+      printf "%-22s", "job:size:depth"
+      for (c = 1; c <= columns; c++) printf "  %13s", column[c]
       for (j = 1; j <= job_count; j++) {
-        printf "\n%-18s", jobs[j]
+        printf "\n%-22s", jobs[j]
         for (c = 1; c <= columns; c++) {
-          width = length(column[c]) > 8 ? length(column[c]) : 8
           is_ratio = split(column[c], name, "/") == 2
-          value = median(jobs[j] SUBSEP name[1])
-          if (is_ratio) printf "  %" width ".2f", value / median(jobs[j] SUBSEP name[2])
-          else printf "  %" width ".0f", value
+          key = jobs[j] SUBSEP name[1]
+          if (is_ratio) printf "  %13.2f", median(key) / median(jobs[j] SUBSEP name[2])
+          else printf "  %8.0f ±%2.0f%%", median(key), 50 * (sample[key, count[key]] - sample[key, 1]) / median(key)
         }
       }
       print ""
