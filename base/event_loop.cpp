@@ -13,9 +13,9 @@ namespace {
 
 // While only pollers find work, descriptors are checked this seldom, to save the system call.
 constexpr Duration kQuietWatchInterval = std::chrono::milliseconds(1);
-// Where spinning would starve what produces the work, the loop offers it the CPU this often before
-// it pays for arming, sleeping and being woken.
-constexpr unsigned kYieldsBeforeSleep = 2;
+// Where spinning would starve what produces the work, the loop keeps offering it the CPU for this
+// long before it pays for arming, sleeping and being woken.
+constexpr Duration kYieldTime = std::chrono::milliseconds(1);
 
 }  // namespace
 
@@ -80,20 +80,19 @@ void EventLoop::post(std::function<void()> action) {
 
 // Returns false if another thread has taken the loop over.
 bool EventLoop::drive() {
-  unsigned yields_left = 0;
   while (!stopped_) {
     const Pass outcome = pass();
     if (outcome == Pass::kRelieved) return false;
     if (outcome == Pass::kBusy) {
       ++counters_.busy_passes;
       last_work_ = now();
-      yields_left = kYieldsBeforeSleep;
-    } else if (should_spin()) {
-      yields_left = 0;
-    } else if (yields_left > 0 && !pollers_.empty()) {
-      --yields_left;
-      ::sched_yield();
-    } else {
+    } else if (!std::ranges::all_of(pollers_, &Poller::worth_spinning)) {
+      if (now() - last_work_ < kYieldTime) {
+        ::sched_yield();
+      } else {
+        sleep_until_work();
+      }
+    } else if (!should_spin()) {
       sleep_until_work();
     }
   }
@@ -168,10 +167,7 @@ bool EventLoop::dispatch_watches(int timeout_ms) {
   return true;
 }
 
-bool EventLoop::should_spin() const {
-  return now() - last_work_ < options_.spin &&
-         std::ranges::all_of(pollers_, [](const Poller& each) { return each.worth_spinning(); });
-}
+bool EventLoop::should_spin() const { return now() - last_work_ < options_.spin; }
 
 void EventLoop::sleep_until_work() {
   for (auto at = pollers_.begin(); at != pollers_.end();) (at++)->arm();

@@ -11,6 +11,9 @@ namespace {
 constexpr unsigned kSubmitEntries = 256;
 // The kernel keeps completions that overflow, so a stuck disk cannot use up the ring.
 constexpr unsigned kCompletionEntries = 4096;
+// After this much, the pass ends and answers what it has written, so that the host can prepare more
+// while the rest is written. That does not pay for reads, whose answers are large.
+constexpr size_t kInlineWriteBytesPerPass = 32 * kKiB;
 constexpr Duration kDistrust = std::chrono::seconds(2);
 
 }  // namespace
@@ -75,7 +78,7 @@ bool FileIo::start_queued() {
     ++counters_.stalls;
   }
   if (ring_) submit_to_ring();
-  while (!inline_.empty()) {
+  for (size_t written = 0; !inline_.empty() && written < kInlineWriteBytesPerPass;) {
     FileTransfer& transfer = inline_.front();
     inline_.pop_front();
     if (!transfer.stalls->allows_inline(loop_.now())) {
@@ -84,6 +87,7 @@ bool FileIo::start_queued() {
       continue;
     }
     ++counters_.inline_calls;
+    if (transfer.is_write) written += transfer.data.size();
     in_call_ = &transfer;
     const uint64_t ticket = relay_.enter();
     const ssize_t outcome = transfer.run();

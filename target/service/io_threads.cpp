@@ -25,12 +25,9 @@ Result<std::vector<unsigned>> usable_cpus(const std::vector<unsigned>& wanted) {
   return cpus;
 }
 
-void run_pinned(IoThread& thread) {
+void run_on_cpus(IoThread& thread, const cpu_set_t& cpus) {
   ::pthread_setname_np(::pthread_self(), fmt::format("rdmatgtd-io{}", thread.index).c_str());
-  cpu_set_t only;
-  CPU_ZERO(&only);
-  CPU_SET(thread.cpu, &only);
-  ::sched_setaffinity(0, sizeof only, &only);
+  ::sched_setaffinity(0, sizeof cpus, &cpus);
   thread.loop->run_with_relief();
 }
 
@@ -88,7 +85,13 @@ Result<std::unique_ptr<IoThreads>> IoThreads::start(Executor& here, const config
         settings.buffer_memory_bytes / cpus->size(), receive_budget));
   }
   for (const auto& thread : self->threads_) {
-    self->runners_.emplace_back(run_pinned, std::ref(*thread));
+    // A pinned thread waits behind whatever else runs there, so only `cpus` pins one.
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    for (const size_t other : self->placement_.neighbours_of(thread->index)) {
+      if (settings.cpus.empty() || other == thread->index) CPU_SET((*cpus)[other], &allowed);
+    }
+    self->runners_.emplace_back(run_on_cpus, std::ref(*thread), allowed);
   }
   return self;
 }

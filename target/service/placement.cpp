@@ -43,6 +43,14 @@ std::optional<unsigned> Placement::node_of(const std::string& device) const {
   return leading_number(read_file(path, 4 * kKiB).value_or(""));
 }
 
+std::vector<size_t> Placement::neighbours_of(size_t thread) const {
+  std::vector<size_t> neighbours;
+  for (size_t other = 0; other < nodes_.size(); ++other) {
+    if (nodes_[other] == nodes_[thread]) neighbours.push_back(other);
+  }
+  return neighbours;
+}
+
 size_t Placement::choose(Rule rule, const std::string& device) {
   const std::optional<unsigned> node = node_of(device);
   const auto rank = [&](size_t thread) {

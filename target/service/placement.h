@@ -18,6 +18,9 @@ class Placement {
   // Keeps to the threads on the NUMA node of the RDMA device, if it has one and there are any.
   size_t choose(Rule rule, const std::string& device);
 
+  // The threads on the same NUMA node as this one, itself included.
+  std::vector<size_t> neighbours_of(size_t thread) const;
+
   // For each thread. choose() adds to them; the caller takes away those that have ended.
   std::vector<size_t> connections;
 

@@ -152,7 +152,7 @@ TEST_F(Fencing, RegistrationsAreLimited) {
   for (size_t i = 0; i < Reservations::kRegistrationsMax; ++i, ++request.nexus.relative_port) {
     ASSERT_TRUE(state.apply(request, effects).good());
   }
-  EXPECT_EQ(state.apply(request, effects).sense, sense::kTooManyRegistrations);
+  EXPECT_EQ(state.apply(request, effects).sense(), sense::kTooManyRegistrations);
 }
 
 TEST_F(Fencing, APlainReserveEndsWithItsNexusOrAReset) {

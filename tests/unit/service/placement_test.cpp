@@ -41,6 +41,7 @@ class Placing : public ::testing::Test {
 TEST_F(Placing, ChannelsSpreadOverTheThreadsNearTheirAdapter) {
   Placement placement({0, 1, 2, 3}, sysfs.path());
   EXPECT_EQ(choose_four(placement, Rule::kInTurn, "near1"), (Threads{2, 3, 2, 3}));
+  EXPECT_EQ(placement.neighbours_of(3), (Threads{2, 3}));
 }
 
 TEST_F(Placing, AllThreadsServeAnAdapterThatHasNoneNearIt) {
