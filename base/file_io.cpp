@@ -14,6 +14,8 @@ constexpr unsigned kCompletionEntries = 4096;
 // After this much, the pass ends and answers what it has written, so that the host can prepare more
 // while the rest is written. That does not pay for reads, whose answers are large.
 constexpr size_t kInlineWriteBytesPerPass = 32 * kKiB;
+// A longer queue is the work of many hosts, and would only go cold in the CPU's cache.
+constexpr size_t kShortQueue = 32;
 constexpr Duration kDistrust = std::chrono::seconds(2);
 
 }  // namespace
@@ -78,7 +80,8 @@ bool FileIo::start_queued() {
     ++counters_.stalls;
   }
   if (ring_) submit_to_ring();
-  for (size_t written = 0; !inline_.empty() && written < kInlineWriteBytesPerPass;) {
+  const size_t budget = inline_.size() <= kShortQueue ? kInlineWriteBytesPerPass : SIZE_MAX;
+  for (size_t written = 0; !inline_.empty() && written < budget;) {
     FileTransfer& transfer = inline_.front();
     inline_.pop_front();
     if (!transfer.stalls->allows_inline(loop_.now())) {
