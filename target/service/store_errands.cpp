@@ -2,10 +2,13 @@
 
 #include <sys/stat.h>
 
+#include "target/service/permission.h"
+
 namespace rdmatgt::service {
 
 void Examination::run() {
   sight_.at_path = volume::BackingFile::examine(path_);
+  if (!sight_.at_path) sight_.at_path.error() = advise_on_opening(sight_.at_path.error(), path_);
   struct stat status {};
   if (::stat(path_.c_str(), &status) == 0) sight_.allocated_bytes = status.st_blocks * 512;
   if (!store_) return;
@@ -31,7 +34,7 @@ void Opening::run() {
   auto file = volume::BackingFile::open(path_, wanted_.options);
   const auto facts = file.and_then([](const auto& opened) { return opened.facts(); });
   if (!facts) {
-    outcome_ = pass_on(facts);
+    outcome_ = tl::unexpected(advise_on_opening(facts.error(), path_));
   } else if (facts->fingerprint != wanted_.fingerprint) {
     outcome_ = fail("{} was replaced while it was being opened", path_);
   } else {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "config/spelling.h"
+#include "target/service/permission.h"
 
 namespace rdmatgt::service {
 namespace {
@@ -91,7 +92,8 @@ Result<> require_free_path(const std::string& path) {
   }
   const std::string folder = std::filesystem::path(path).parent_path();
   if (errno != ENOENT || ::access(folder.c_str(), W_OK) != 0) {
-    return fail_errno(errno, "cannot create {}", path);
+    return tl::unexpected(
+        advise_on_creating(fail_errno(errno, "cannot create {}", path).value(), path));
   }
   return {};
 }

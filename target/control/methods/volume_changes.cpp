@@ -60,7 +60,15 @@ Planned create(Parts& parts, Call& call, Change change, Json&) {
 Planned add(Parts& parts, Call& call, Change change, Json& extra) {
   const std::string name = *call.params.text("name");
   change.survey.claims[name] = state::Claim::kOwn;
-  change.review = [name](const ServedVolumes& next, Plan&) { return require_store(next, name); };
+  change.review = [name](const ServedVolumes& next, Plan&) -> Result<> {
+    const service::ServedVolume& volume = next.at(name);
+    // Such as a file that the daemon may read but not write.
+    if (volume.state == service::VolumeState::kUnusable && volume.facts() != nullptr &&
+        volume.facts()->size_bytes >= volume.identity.block_bytes) {
+      return fail("{}", volume.problem);
+    }
+    return require_store(next, name);
+  };
   return by_editing<add_and_export>(parts, call, std::move(change), extra);
 }
 
