@@ -16,7 +16,9 @@ namespace {
 
 std::string_view advice_for(int error) {
   switch (error) {
-    case ENOENT: return "; start rdmatgtd, or name its control_socket with --socket";
+    case ENOENT:
+      return "; start rdmatgtd (`systemctl start rdmatgt`), or name its control_socket with "
+             "--socket";
     case ECONNREFUSED: return "; rdmatgtd has stopped, so see its log and start it again";
     case EACCES: return "; run as root, or join the daemon's admin_group or observe_group";
     default: return "";

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/groups.h"
+
 namespace rdmatgt::gui {
 namespace {
 
@@ -68,7 +70,9 @@ QString Feed::obstacleToChanges() const {
   if (isRecorded()) return "A support bundle cannot be changed.";
   if (isStale() || !m_hello.isObject()) return "The daemon is not connected.";
   if (m_hello["role"] == "administer") return {};
-  return "You have the observe role. Changes need root or the daemon's admin_group.";
+  return "You have the observe role. Changes need root or the daemon's admin_group: with the "
+         "default group, " +
+         QString::fromStdString(api::how_to_join(m_hello["user"].toString().toStdString())) + '.';
 }
 
 }  // namespace rdmatgt::gui

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/groups.h"
 #include "base/text.h"
 #include "config/spelling.h"
 #include "target/service/config_file.h"
@@ -122,8 +123,8 @@ void Client::take_request(std::string_view line) {
   if (method == methods_.end()) return refuse(api::kMethodNotFound, no_such_method(methods_, name));
   if (caller_.role < method->second.role) {
     return refuse(kForbidden, fmt::format("{} may only observe; {} needs root or the daemon's "
-                                          "admin_group",
-                                          caller_.user, name));
+                                          "admin_group: with the default group, {}",
+                                          caller_.user, name, api::how_to_join(caller_.user)));
   }
   auto params = Params::check(std::move((*message)["params"]), method->second.parameters);
   if (!params) return refuse(api::kInvalidParams, params.error().message);

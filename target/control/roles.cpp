@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "api/groups.h"
+
 namespace rdmatgt::control {
 namespace {
 
@@ -41,8 +43,8 @@ Result<Credentials> Credentials::of_peer(int socket) {
 }
 
 RoleGroups RoleGroups::from(const config::Daemon& settings) {
-  return {settings.admin_group.value_or("rdmatgt-admin"),
-          settings.observe_group.value_or("rdmatgt-observe")};
+  return {settings.admin_group.value_or(api::kAdminGroup),
+          settings.observe_group.value_or(api::kObserveGroup)};
 }
 
 Caller identify_owner(const Credentials& credentials) {

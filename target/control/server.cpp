@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/groups.h"
+
 namespace rdmatgt::control {
 namespace {
 
@@ -92,8 +94,9 @@ Async<> Server::admit(UniqueFd socket, Credentials credentials) {
   if (caller.role == Role::kNone || !socket_) {
     --connections_[uid];
     turn_away(socket, kForbidden,
-              fmt::format("{} may not use this daemon; run as root, or join the group {} or {}",
-                          caller.user, groups_.administer, groups_.observe));
+              fmt::format("{} may not use this daemon; {}, or join {} in that way to only look",
+                          caller.user, api::how_to_join(caller.user, groups_.administer),
+                          groups_.observe));
     co_return;
   }
   const auto forget = [this, uid](Client& closed) {
