@@ -57,12 +57,14 @@ Lines iscsi_lines(const access::Exports& exports, const access::Host& host,
   const config::Host& rules = host.rules;
   if (rules.iqns.empty()) return lines;
   for (const access::Target* target : exports.targets_for(host)) {
-    for (const config::Portal& portal : exports.portals()) {
+    for (size_t i = 0; i < exports.portals().size(); ++i) {
+      const config::Portal& portal = exports.portals()[i];
       if (portal.protocol != protocol) continue;
-      const std::string node =
-          fmt::format("iscsiadm -m node -T {} -p {} -I {}", shell_word(target->iqn),
-                      shell_word(reachable(portal.endpoint, rules, interfaces).to_string()),
-                      protocol == config::Protocol::kIser ? "iser" : "default");
+      // Without the portal group tag, open-iscsi trips over the record of an earlier discovery.
+      const std::string node = fmt::format(
+          "iscsiadm -m node -T {} -p {},{} -I {}", shell_word(target->iqn),
+          shell_word(reachable(portal.endpoint, rules, interfaces).to_string()),
+          target->port_ids[i], protocol == config::Protocol::kIser ? "iser" : "default");
       lines.push_back(node + " -o new");
       add_chap_lines(node, rules, lines);
       lines.push_back(node + " -o update -n node.startup -v automatic");
