@@ -9,6 +9,7 @@
 #include "target/control/methods/methods.h"
 #include "target/control/server.h"
 #include "target/daemon/process.h"
+#include "target/daemon/watchdog.h"
 #include "target/monitor/adapters.h"
 #include "target/monitor/metrics.h"
 #include "target/monitor/space.h"
@@ -88,6 +89,7 @@ class Daemon {
     }
     signal_watch_.emplace(*loop_, signals_.get(), EPOLLIN, [this](uint32_t) { take_signal(); });
     ::sd_notify(0, "READY=1");
+    feed_watchdog(*loop_, service_->threads()).detach();
     say(Severity::kInfo, fmt::format("rdmatgtd {} serves {}; volumes: {}, I/O threads: {}",
                                      RDMATGT_VERSION, service_->document().path,
                                      service_->volumes().size(), service_->threads().size()));
@@ -97,7 +99,7 @@ class Daemon {
     signalfd_siginfo signal{};
     if (::read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
     if (signal.ssi_signo == SIGHUP) {
-      control::reload_on_signal(parts_).detach();
+      reload().detach();
     } else if (!stop_began_) {
       stop().detach();
     } else if (loop_->now() - *stop_began_ > kSlowStop) {
@@ -105,6 +107,24 @@ class Daemon {
       exit(EXIT_FAILURE).detach();
     }
   }
+
+  Async<> reload() {
+    if (!stop_began_) ::sd_notify(0, "RELOADING=1");
+    co_await control::reload_on_signal(parts_);
+    if (!stop_began_) ::sd_notify(0, "READY=1");
+  }
+
+  // Hosts wait only some seconds for a daemon that restarts, and a full cache takes longer to
+  // write. A failure stays latched, so the last flush reports it.
+  Async<> flush_while_serving() {
+    std::vector<Async<>> flushes;
+    for (const auto& [name, served] : service_->volumes()) {
+      if (served.online()) flushes.push_back(flush(served.unit->volume()));
+    }
+    co_await service::ends_within(*loop_, kEarlyFlushPatience, service::all_of(std::move(flushes)));
+  }
+
+  Async<> flush(std::shared_ptr<volume::Volume> volume) { co_await volume->flush(*loop_); }
 
   Async<> stop() {
     stop_began_ = loop_->now();
@@ -116,6 +136,7 @@ class Daemon {
           "again to stop at once");
     });
     slow.arm(kSlowStop);
+    co_await flush_while_serving();
     const Result<> flushed = co_await service_->shutdown();
     slow.cancel();
     if (!flushed) say(Severity::kError, flushed.error().message);
@@ -134,6 +155,7 @@ class Daemon {
   }
 
   static constexpr Duration kSlowStop = 2s;
+  static constexpr Duration kEarlyFlushPatience = 30s;
 
   std::unique_ptr<EventLoop> loop_;
   state::Directory directory_;

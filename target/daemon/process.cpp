@@ -4,6 +4,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 
 #include <csignal>
 
@@ -17,11 +19,17 @@ void raise_to_hard_limit(int resource) {
   ::setrlimit(resource, &limit);
 }
 
+// The variable alone says nothing: a terminal inherits it from a desktop that systemd started.
+bool writes_to_journal() {
+  const char* stream = std::getenv("JOURNAL_STREAM");
+  struct stat status {};
+  return stream != nullptr && ::fstat(STDERR_FILENO, &status) == 0 &&
+         stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
+
 spdlog::logger make_logger() {
   spdlog::logger logger("rdmatgtd", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  // The journal adds the time itself.
-  const bool journal = std::getenv("JOURNAL_STREAM") != nullptr;
-  logger.set_pattern(journal ? "%l: %v" : "%Y-%m-%d %H:%M:%S.%e %l: %v");
+  logger.set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
   return logger;
 }
 
@@ -45,6 +53,14 @@ UniqueFd take_signals() {
 }
 
 void print_event(const monitor::LoggedEvent& event) {
+  static const bool journal = writes_to_journal();
+  if (journal) {
+    const char* priority = event.severity == Severity::kError     ? SD_ERR
+                           : event.severity == Severity::kWarning ? SD_WARNING
+                                                                  : SD_INFO;
+    std::fputs(fmt::format("{}{}\n", priority, event.message).c_str(), stderr);
+    return;
+  }
   static spdlog::logger logger = make_logger();
   const auto level = event.severity == Severity::kError     ? spdlog::level::err
                      : event.severity == Severity::kWarning ? spdlog::level::warn

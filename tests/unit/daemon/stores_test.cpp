@@ -131,6 +131,19 @@ TEST_F(Stores, AStuckDiskHoldsUpNothingElse) {
   EXPECT_EQ(stop(), 0);
 }
 
+TEST_F(Stores, HostsAreServedWhileAStopWritesOutTheCache) {
+  faults = true;
+  start();
+  const auto session = log_in("one", 0);
+  EXPECT_TRUE(transfer(*log_in("two", 1), kWrite));
+  set_fault("stuck");
+  ::kill(pid(), SIGTERM);
+  EXPECT_TRUE(eventually([&] { return has(log(), "waits for a disk before it stops"); }));
+  EXPECT_TRUE(transfer(*session, kDurableWrite));
+  clear_fault("stuck");
+  EXPECT_EQ(stop(0), 0);  // Signal 0 only waits.
+}
+
 TEST_F(Stores, ADiskThatIsStuckAtStartUpComesOnlineLater) {
   faults = true;
   set_fault("stuck");
