@@ -31,6 +31,8 @@ if(RDMATGT_GUI)
   add_subdirectory(gui)
 endif()
 
+add_subdirectory(packaging)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

@@ -13,5 +13,6 @@ set_source_files_properties(parser.cpp PROPERTIES
 
 add_executable(rdmatgt main.cpp)
 target_link_libraries(rdmatgt PRIVATE rdmatgt_cli)
-install(TARGETS rdmatgt)
-install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME rdmatgt)
+install(TARGETS rdmatgt COMPONENT cli)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME rdmatgt
+        COMPONENT cli)

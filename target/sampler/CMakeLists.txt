@@ -4,6 +4,4 @@ rdmatgt_library(sampling
 
 add_executable(rdmatgt-sampler main.cpp)
 target_link_libraries(rdmatgt-sampler PRIVATE rdmatgt_sampling)
-install(TARGETS rdmatgt-sampler DESTINATION "${CMAKE_INSTALL_SBINDIR}")
-install(FILES "${PROJECT_SOURCE_DIR}/packaging/rdmatgt-sampler.service"
-        DESTINATION lib/systemd/system)
+install(TARGETS rdmatgt-sampler DESTINATION "${CMAKE_INSTALL_SBINDIR}" COMPONENT daemon)
