@@ -44,7 +44,7 @@ new_disk_after() { # COMMAND...
 load_module() { [[ -d /sys/module/$1 ]] || modprobe "$1"; }
 
 srp_add_target() { # LOGIN_LINE
-  local error add_target=/sys/class/infiniband_srp/srp-${RDMA_DEVICE:-rxe0}-1/add_target
+  local error add_target=/sys/class/infiniband_srp/srp-${RDMA_DEVICE:-rxe0}-${RDMA_PORT:-1}/add_target
   load_module ib_srp
   # ib_srp remembers a session for a moment after its SCSI host has gone.
   for _ in {1..200}; do
