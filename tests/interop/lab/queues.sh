@@ -94,3 +94,19 @@ test_the_sampler_hands_its_readings_to_the_daemon() {
   kill $!
   rm -r /run/rdmatgt-sampler
 }
+
+observed_config() { simple_config "$WORK/db.img" srp | sed '1a observe_group = "nogroup"'; }
+
+as_observer() { setpriv --reuid nobody --regid nogroup --clear-groups ./rdmatgt --socket control.sock "$@"; }
+
+test_an_observer_sees_no_memory_key() {
+  local keys='[.mrs[] | .lkey, .rkey | values] | unique'
+  truncate -s 64M db.img
+  serve observed_config
+  expect_round_trip "$(attach_srp)"
+  cp "$RDMATGT_BIN/rdmatgt" .
+  chmod 755 .
+  expect_json "$keys | length > 1 and all(startswith(\"0x\"))" resources --all
+  expect_equal "$(as_observer --json resources --all | jq -c "$keys")" '["hidden"]'
+  expect_equal "$(ctl bundle - | jq -c ".results.resources | $keys")" '["hidden"]'
+}
