@@ -1,5 +1,6 @@
 // Logs in to an SRP portal as a plain librdmacm client, and prints the answer as NAME=VALUE lines.
 // It reads the wire by offsets of its own, so that it shares no mistake with the target.
+// With --flood it then sends READs, heedless of its credits, and takes no reply.
 
 #include <unistd.h>
 
@@ -41,20 +42,43 @@ void print_reply(const cm::CmEvent& event) {
       load_be<2>(iu, 24), iu[26]);
 }
 
-int probe(const std::vector<std::string>& words) {
+void flood(testing::VerbsPeer& peer) {
+  ByteVector iu(64);
+  iu[0] = 0x02;
+  iu[5] = 0x01;   // One direct descriptor, for data in.
+  iu[32] = 0x28;  // READ(10)
+  iu[40] = 128;
+  store_be<8>(iu, 48, peer.remote(0).address);
+  store_be<4>(iu, 56, peer.remote(0).key);
+  store_be<4>(iu, 60, 64 * kKiB);
+  uint64_t sent = 0;
+  for (; !peer.disconnected; peer.pump()) {
+    while (peer.can_send()) {
+      store_be<8>(iu, 8, ++sent);
+      peer.send(iu);
+    }
+    ::usleep(1000);
+  }
+  fmt::print("disconnected_after={}\n", sent);
+}
+
+int probe(std::vector<std::string> words) {
+  const bool floods = std::erase(words, "--flood") > 0;
+  if (words.size() != 3 && words.size() != 4) return 2;
   const auto address = IpAddress::parse(words[0]);
   const auto target = from_hex(words[2]);
   const auto initiator = from_hex(words.size() > 3 ? words[3] : std::string(32, '1'));
   if (!address || !target || target->size() != 8 || !initiator || initiator->size() != 16) return 2;
   const auto port = static_cast<uint16_t>(std::strtoul(words[1].c_str(), nullptr, 10));
-  testing::VerbsPeer peer({*address, port}, {login(*initiator, *target)});
+  testing::VerbsPeer peer({*address, port},
+                          {.private_data = login(*initiator, *target), .posts_receives = !floods});
   for (int waits = 0; !peer.reply && !peer.rejection && waits < 3000; ++waits) {
     ::usleep(10'000);
     peer.pump();
   }
   if (peer.reply) {
     print_reply(*peer.reply);
-    peer.disconnect();
+    floods ? flood(peer) : peer.disconnect();
     return 0;
   }
   if (peer.rejection) {
@@ -70,8 +94,8 @@ int probe(const std::vector<std::string>& words) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): an exception should end a test program.
 int main(int argc, char** argv) {
-  const int status = argc == 4 || argc == 5 ? rdmatgt::probe({argv + 1, argv + argc}) : 2;
+  const int status = rdmatgt::probe({argv + 1, argv + argc});
   if (status == 2)
-    fmt::print(stderr, "usage: {} ADDRESS PORT SRP_ID [INITIATOR_PORT_ID]\n", argv[0]);
+    fmt::print(stderr, "usage: {} [--flood] ADDRESS PORT SRP_ID [INITIATOR_PORT_ID]\n", argv[0]);
   return status;
 }

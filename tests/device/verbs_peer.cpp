@@ -63,6 +63,8 @@ void VerbsPeer::post_receive(uint64_t index) {
   CHECK(ibv_post_recv(qp_.get(), &request, &refused) == 0);
 }
 
+bool VerbsPeer::can_send() const { return sends_ - sends_done_ < kSlots / 2; }
+
 void VerbsPeer::send(Bytes message) {
   const uint64_t index = kSlots + sends_++ % kSlots;
   std::ranges::copy(message, &memory_[kMemoryBytes + index * kSlotBytes]);
@@ -83,7 +85,11 @@ cm::RemoteMemory VerbsPeer::remote(uint32_t offset) const {
 
 void VerbsPeer::pump() {
   for (ibv_wc done{}; ibv_poll_cq(cq_.get(), 1, &done) == 1;) {
-    if (done.status != IBV_WC_SUCCESS || done.wr_id >= kSlots) continue;
+    if (done.status != IBV_WC_SUCCESS) continue;
+    if (done.wr_id >= kSlots) {
+      ++sends_done_;
+      continue;
+    }
     const uint8_t* data = &memory_[kMemoryBytes + done.wr_id * kSlotBytes];
     inbox.emplace_back(data, data + done.byte_len);
     post_receive(done.wr_id);

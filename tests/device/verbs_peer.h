@@ -24,6 +24,7 @@ class VerbsPeer {
   VerbsPeer(const Endpoint& target, const Options& options);
 
   void pump();
+  bool can_send() const;
   void send(Bytes message);
   void disconnect() { rdma_disconnect(id_.get()); }
   // Stops answering without a word, as after a loss of power.
@@ -53,6 +54,7 @@ class VerbsPeer {
   cm::CompletionQueue cq_;
   cm::QueuePair qp_;
   uint64_t sends_ = 0;
+  uint64_t sends_done_ = 0;
 };
 
 }  // namespace rdmatgt::testing
