@@ -5,6 +5,7 @@
 
 #include "cli/output.h"
 #include "cli/units.h"
+#include "config/rbd_path.h"
 
 namespace rdmatgt::cli {
 namespace {
@@ -105,7 +106,7 @@ std::vector<Parameter> operator+(std::vector<Parameter> first,
 }
 
 Result<std::string> daemon_path(const Context& context, const std::string& path) {
-  if (path.starts_with('/') || path.starts_with("rbd:")) return path;
+  if (path.starts_with('/') || config::is_rbd_path(path)) return path;
   if (!context.address.host.empty()) {
     return wrong_usage(
         fmt::format("\"{}\" is a path on {}; write it in full", path, context.address.host));

@@ -17,6 +17,10 @@ std::string options_text(Value volume) {
   note(!volume["write_cache"].flag(), "no write cache");
   note(!volume["thin"].flag() && volume["online"].flag(), "not thin");
   note(volume["block_bytes"].integer() > 512, volume["block_bytes"].text() + "-byte blocks");
+  const auto gateways = volume["gateways"].items();
+  const auto present =
+      std::ranges::count_if(gateways, [](Value each) { return each["present"].flag(); });
+  note(!gateways.empty(), fmt::format("{} of {} gateways", present, gateways.size()));
   return text;
 }
 
@@ -28,7 +32,9 @@ void show_volumes(Value result) {
     for (const Value entry : volume["exports"].items()) hosts.insert(entry["host"].text());
     const double size_bytes = volume["size_bytes"].number();
     table.add({volume["name"].text(),
-               volume["sync_failure"].present() ? "sync-failed" : volume["state"].text(),
+               volume["sync_failure"].present() ? "sync-failed"
+               : volume["stalled"].flag()       ? "stalled"
+                                                : volume["state"].text(),
                size_bytes == 0 ? "" : bytes_text(size_bytes), names_text(hosts, "host"),
                limits_text(volume["limits"]["iops"].integer(),
                            volume["limits"]["bytes_per_second"].integer()),
@@ -85,7 +91,10 @@ Parameter the_volume() { return {"NAME", "name", Type::kVolume, "The volume", Co
 std::vector<Parameter> volume_options() {
   return {{"--block-size", "block_bytes", Type::kSize, "512 (the default) or 4096"},
           {"--write-cache", "write_cache", Type::kOnOff, "off makes each write durable at once"},
-          {"--thin", "thin", Type::kOnOff, "Whether hosts can give space back"}};
+          {"--thin", "thin", Type::kOnOff, "Whether hosts can give space back"},
+          {"--ceph-conf", "ceph_conf", Type::kPath, "For an image: its cluster's ceph.conf"},
+          {"--ceph-user", "ceph_user", Type::kText, "For an image: the user, if not admin"},
+          {"--ceph-keyring", "ceph_keyring", Type::kPath, "For an image: that user's keyring"}};
 }
 
 std::vector<Parameter> new_volume(const std::string& path_help) {
@@ -103,14 +112,16 @@ std::vector<Command> volume_changes() {
       {"--size", "size", Type::kSize, "Such as 10G or 1.5T, in powers of 1024", Count::kOne}};
   return {
       {.name = "volume create",
-       .summary = "Make a sparse file and serve it as a new volume",
-       .parameters = size + new_volume("The file, which must not exist yet") + volume_options(),
+       .summary = "Make a sparse file or a Ceph image, and serve it",
+       .parameters = size + new_volume("The file or rbd:POOL/IMAGE, which must not exist yet") +
+                     volume_options(),
        .examples = {"volume create db /srv/db.img --size 100G",
-                    "volume create logs /srv/logs.img --size 1T --export node1"},
+                    "volume create logs /srv/logs.img --size 1T --export node1",
+                    "volume create vms rbd:rbd/vms --size 2T --ceph-user rdmatgt"},
        .run = change("volume.create")},
       {.name = "volume add",
-       .summary = "Serve a file or block device that exists",
-       .parameters = new_volume("The file or device") + volume_options(),
+       .summary = "Serve a file, block device or Ceph image that exists",
+       .parameters = new_volume("The file, device or rbd:POOL/IMAGE") + volume_options(),
        .examples = {"volume add fast /dev/nvme1n1 --export node1"},
        .run = change("volume.add")},
       {.name = "volume update",
@@ -146,15 +157,15 @@ std::vector<Command> volume_changes() {
        .examples = {"volume adopt db --identity keep"},
        .run = change("volume.adopt")},
       {.name = "volume snapshot",
-       .summary = "Take reflink copies of volumes, all at one instant",
+       .summary = "Take copies of volumes, all at one instant",
        .parameters = {{"VOLUME", "volumes", Type::kVolume,
                        "Each may be followed by the copy's path, with a / in it", Count::kSome}},
        .examples = {"volume snapshot db logs", "volume snapshot db /srv/db-monday.img"},
        .run = copy_volumes("volume.snapshot", {"name"}),
-       .details =
-           "It needs a file system with reflinks, such as XFS or btrfs, and overwrites nothing."},
+       .details = "It needs Ceph or a file system with reflinks, such as XFS or btrfs. It "
+                  "overwrites nothing."},
       {.name = "volume clone",
-       .summary = "Take reflink copies, and serve them as new volumes",
+       .summary = "Take copies, and serve them as new volumes",
        .parameters = {{"WORDS", "volumes", Type::kVolume,
                        "VOLUME CLONE [PATH] for each copy; a path has a / in it", Count::kSome}},
        .examples = {"volume clone db db-test", "volume clone db db2 /srv/db2.img logs logs2"},

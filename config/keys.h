@@ -53,6 +53,9 @@ void visit_keys(Volume& volume, auto&& key) {
   key("read_only", volume.read_only, values::flag());
   key("wwn", volume.wwn, values::wwn());
   key("serial", volume.serial, values::serial());
+  key("ceph_conf", volume.ceph_conf, values::path());
+  key("ceph_user", volume.ceph_user, values::ceph_user());
+  key("ceph_keyring", volume.ceph_keyring, values::path());
   visit_keys(volume.limits, key);
 }
 

@@ -84,6 +84,10 @@ struct Volume {
   bool read_only = false;
   std::optional<std::string> wwn;  // An NAA designator: 32 hex digits, or 16.
   std::optional<std::string> serial;
+  // For an image. Left out: as Ceph's own tools choose.
+  std::optional<std::string> ceph_conf;
+  std::optional<std::string> ceph_user;
+  std::optional<std::string> ceph_keyring;
   Limits limits;
   bool operator==(const Volume&) const = default;
 };

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "config/rbd_path.h"
 #include "config/spelling.h"
 
 namespace rdmatgt::config {
@@ -87,6 +88,21 @@ void check_portals(const Config& config, const Node& list, Findings& findings) {
   }
 }
 
+void check_image(const Volume& volume, const Node& table, Findings& findings) {
+  if (!is_rbd_path(volume.path)) {
+    for (const Node& node : table.children) {
+      if (!node.key.starts_with("ceph_")) continue;
+      findings.add(node.line, R"({} is for a path such as "rbd:POOL/IMAGE"; remove the key)",
+                   node.key);
+    }
+  } else if (const auto image = RbdPath::parse(volume.path); !image) {
+    findings.add(line_of(table, "path"), "path: {}", image.error().message);
+  } else if (!image->snapshot.empty()) {
+    findings.add(line_of(table, "path"),
+                 "path: a snapshot cannot be served; make an image of it with `rbd clone`");
+  }
+}
+
 void check_volumes(const std::vector<Volume>& volumes, const Node& group, Findings& findings) {
   UniqueKey paths("volume", "path", "to share a disk, export one volume to several hosts");
   UniqueKey wwns("volume", "wwn", "hosts would take them for one disk, so change one");
@@ -94,6 +110,7 @@ void check_volumes(const std::vector<Volume>& volumes, const Node& group, Findin
   for (size_t i = 0; i < volumes.size(); ++i) {
     const Node& table = group.children[i];
     paths.claim(std::filesystem::path(volumes[i].path).lexically_normal(), table, findings);
+    check_image(volumes[i], table, findings);
     if (volumes[i].wwn) wwns.claim(*volumes[i].wwn, table, findings);
     if (volumes[i].serial) serials.claim(*volumes[i].serial, table, findings);
   }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "config/rbd_path.h"
 #include "config/spelling.h"
 
 namespace rdmatgt::config::values {
@@ -146,7 +147,7 @@ Kind<std::string> secret() {
 
 // ".." stays, because the folder before it may be a symbolic link.
 std::string resolve_path(const std::string& folder, const std::string& path) {
-  if (path.starts_with("rbd:")) return path;
+  if (is_rbd_path(path)) return path;
   std::filesystem::path result;
   for (const auto& part : std::filesystem::path(folder) / path) {
     if (part != "." && !part.empty()) result /= part;
@@ -172,6 +173,11 @@ Kind<std::string> serial() {
     }
     return check_text(text, kSerialBytesMax);
   });
+}
+
+Kind<std::string> ceph_user() {
+  return string_in_quotes(
+      [](std::string_view text) { return check_text(bare_ceph_user(text), kTextBytesMax); });
 }
 
 Kind<std::string> wwn() {

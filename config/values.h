@@ -36,6 +36,7 @@ Kind<std::string> text();
 Kind<std::string> secret();
 Kind<std::string> path();
 Kind<std::string> serial();
+Kind<std::string> ceph_user();  // With or without "client.".
 Kind<std::string> wwn();
 Kind<std::string> host_iqn();
 Kind<std::string> target_iqn();

@@ -4,8 +4,8 @@ include(GoogleTest)
 add_subdirectory(support)
 add_subdirectory(device)
 add_subdirectory(interop)
-foreach(folder base config api cm state volume scsi access srp iscsi inspect service monitor control daemon cli
-               properties)
+foreach(folder base config api cm state volume scsi cluster access srp iscsi inspect service monitor
+               control daemon cli properties)
   add_subdirectory(unit/${folder})
 endforeach()
 add_subdirectory(sim)

@@ -70,7 +70,8 @@ Change createVolume(const Names& names) {
   return {"Create a volume",
           "Create",
           "volume.create",
-          "Makes a sparse file on the daemon's machine. A path that exists is refused.",
+          "Makes a sparse file on the daemon's machine, or with rbd:POOL/IMAGE an image on Ceph. A "
+          "path that exists is refused.",
           {},
           {nameField("db"),
            {"path", "Path", Kind::Text, kRequired, "/srv/db.img"},

@@ -19,6 +19,7 @@ Cell limitsCell(Record record) {
 
 Cell volumeStateCell(Record volume) {
   if (!textOf(volume[u"sync_failure"]).isEmpty()) return textCell("sync failed", Tone::Error);
+  if (volume[u"stalled"].toBool()) return textCell("stalled", Tone::Error);
   return textCell(textOf(volume[u"state"]), volume[u"online"].toBool() ? Tone::Good : Tone::Error);
 }
 

@@ -177,6 +177,11 @@ const Target* Exports::find_target(const Login& login) const {
   return found != index.end() ? found->second : nullptr;
 }
 
+std::vector<scsi::TargetPort> Exports::ports_of(const std::string& volume) const {
+  const auto found = volumes_.find(volume);
+  return found == volumes_.end() ? std::vector<scsi::TargetPort>() : *found->second.ports;
+}
+
 std::vector<const Target*> Exports::targets_for(const Host& host) const {
   std::vector<const Target*> found;
   for (const Target& target : targets_) {

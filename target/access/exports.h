@@ -94,6 +94,8 @@ class Exports {
   const Target* find_target(const Login& login) const;
   // The targets that have a LUN for the host.
   std::vector<const Target*> targets_for(const Host& host) const;
+  // Those through which the volume is exported.
+  std::vector<scsi::TargetPort> ports_of(const std::string& volume) const;
 
  private:
   using HostIndex = std::multimap<std::string, const Host*, std::less<>>;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "config/rbd_path.h"
 #include "config/spelling.h"
 
 namespace rdmatgt::control {
@@ -38,7 +39,8 @@ Result<> check_value(Json& value, const Parameter& parameter) {
     case Parameter::kSize: return check_number(value, parameter);
     case Parameter::kText: return expect(is_text(value), "text with no NUL");
     case Parameter::kPath:
-      return expect(is_text(value) && value.get<std::string>().starts_with('/'),
+      return expect(is_text(value) && (value.get<std::string>().starts_with('/') ||
+                                       config::is_rbd_path(value.get<std::string>())),
                     "an absolute path");
     case Parameter::kTexts:
       return expect(value.is_array() && std::all_of(value.begin(), value.end(), is_text),

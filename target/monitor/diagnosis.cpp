@@ -18,7 +18,7 @@ void add_volume_problems(const service::Service& service, Problems& problems) {
   for (const auto& [name, volume] : service.volumes()) {
     const std::set<std::string>& hosts = users[name];
     if (!volume.problem.empty()) {
-      problems.push_back({volume.online() || hosts.empty() ? Severity::kWarning : Severity::kError,
+      problems.push_back({volume.serves() || hosts.empty() ? Severity::kWarning : Severity::kError,
                           "volume", name,
                           fmt::format("volume {}{}: {}", name, volume.online() ? "" : " is offline",
                                       volume.problem),

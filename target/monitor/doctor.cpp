@@ -102,7 +102,7 @@ void check_stores(const service::ServedVolumes& volumes, Findings& findings) {
     findings.push_back({"hole-punching", Finding::kOk, "every thin volume can give space back"});
   }
   for (const auto& [name, volume] : volumes) {
-    if (!volume.online() || !volume.open.store->file().is_in_memory()) continue;
+    if (!volume.open.file || !volume.open.file->file().is_in_memory()) continue;
     findings.push_back({"durability", Finding::kInfo,
                         "volume " + name + " is in memory, and a reboot empties it",
                         "move it to a disk if its data matters"});

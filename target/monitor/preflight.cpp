@@ -4,6 +4,7 @@
 
 #include "base/file_io.h"
 #include "config/load.h"
+#include "target/service/place.h"
 
 namespace rdmatgt::monitor {
 namespace {
@@ -57,6 +58,15 @@ void check_portals(const config::Config& config, Findings& findings) {
 
 void check_stores(const config::Config& config, Findings& findings) {
   for (const config::Volume& volume : config.volumes) {
+    if (const auto place = service::Place::of(volume); place.is_image()) {
+      const auto facts = service::look_at(place, {}).at_path;
+      if (facts) continue;
+      findings.push_back(
+          {"volume", Finding::kError,
+           fmt::format("volume {} would be offline: {}", volume.name, facts.error().message),
+           "see to that, or to `ceph status`"});
+      continue;
+    }
     if (::access(volume.path.c_str(), volume.read_only ? R_OK : R_OK | W_OK) == 0) continue;
     const int error = errno;
     findings.push_back({"volume", Finding::kError,

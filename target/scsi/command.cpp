@@ -11,11 +11,15 @@ namespace {
 constexpr Duration kLimitWaitMax = std::chrono::seconds(10);
 // How soon a command that waits for a limit notices an abort or a new limit.
 constexpr Duration kLimitCheckInterval = std::chrono::milliseconds(100);
+// A write that has waited this long, and then for a whole lease, is still ahead of a host's retry.
+constexpr Duration kLeaseWaitMax = std::chrono::milliseconds(500);
+constexpr Duration kLeaseCheckInterval = std::chrono::milliseconds(10);
 constexpr uint8_t kNacaAndLink = 0x05;
 
 }  // namespace
 
 Outcome read_outcome(volume::IoStatus status) {
+  if (status == volume::IoStatus::kUnavailable) return Status::kBusy;
   return status == volume::IoStatus::kOk ? Outcome() : sense::kReadError;
 }
 
@@ -24,9 +28,22 @@ Outcome write_outcome(volume::IoStatus status) {
     case volume::IoStatus::kOk: return {};
     case volume::IoStatus::kNoSpace: return sense::kNoSpace;
     case volume::IoStatus::kMismatch: return sense::kMiscompare;
+    case volume::IoStatus::kUnavailable: return Status::kBusy;
     case volume::IoStatus::kIoError: break;
   }
   return sense::kWriteError;
+}
+
+Async<Outcome> Command::wait_for_lease(const CommandInfo& info) {
+  if (info.has(kAlwaysAnswered) || info.has(kInAnyPortState)) co_return Outcome();
+  for (const Instant end = executor().now() + kLeaseWaitMax; !task_.aborted();) {
+    const Sharing::Standing standing = unit().sharing()->standing(info.has(kChangesMedium));
+    if (standing == Sharing::Standing::kServing) break;
+    if (standing == Sharing::Standing::kCutOff) co_return sense::kCommunicationFailure;
+    if (executor().now() >= end) co_return Status::kBusy;
+    co_await executor().sleep(kLeaseCheckInterval);
+  }
+  co_return Outcome();
 }
 
 Outcome Command::admit(const CommandInfo* info) {
@@ -196,6 +213,12 @@ Outcome Command::begin_disk() {
   if (task_.aborted()) return Status::kTaskAborted;
   session_.enter(task_, Phase::kDisk);
   return {};
+}
+
+Outcome Command::begin_change() {
+  const Outcome begun = begin_disk();
+  if (begun.good() && unit().sharing() != nullptr) session_.enter(task_, Phase::kFence);
+  return begun;
 }
 
 Outcome Command::begin_write(LunView& destination) {

@@ -27,6 +27,8 @@ class Command {
   uint32_t block_bytes() const { return unit().identity().block_bytes; }
   volume::Volume& volume() const { return *unit().volume(); }
 
+  // Before admit(), for a shared unit: waits a moment for its gateway's right to serve.
+  Async<Outcome> wait_for_lease(const CommandInfo& info);
   // The checks that come before every handler.
   Outcome admit(const CommandInfo* info);
   // Reservations, the port's state, readiness and write protection, for a command's Traits.
@@ -61,6 +63,9 @@ class Command {
   // the second also if the host has lost the right to write since the command arrived.
   Outcome begin_disk();
   Outcome begin_write(LunView& destination);
+  // The same for a change of the unit's state. Other gateways may wait for the disk's tasks while
+  // this one waits for them, so on a shared unit it does not count as one.
+  Outcome begin_change();
   // Ends a command that has changed the volume: flushes if `durable` or if the cache is off.
   Async<Outcome> commit(bool durable);
   bool must_flush(bool durable) const { return durable || !view_->refresh().write_cache; }

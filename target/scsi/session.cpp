@@ -161,7 +161,11 @@ Async<> Session::execute(Task& task) {
 
   Command command(*this, task);
   const CommandInfo* info = find_command(task.cdb);
-  Outcome outcome = command.admit(info);
+  Outcome outcome;
+  if (command.has_unit() && command.unit().sharing() != nullptr && info != nullptr) {
+    outcome = co_await command.wait_for_lease(*info);
+  }
+  if (outcome.good()) outcome = command.admit(info);
   if (outcome.good() && info->has(kNeedsMedium) && command.is_limited()) {
     outcome = co_await command.pace(std::max(task.in_bytes, task.out_bytes));
   }

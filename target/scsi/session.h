@@ -6,6 +6,7 @@
 
 #include "target/scsi/core.h"
 #include "target/scsi/nexus.h"
+#include "target/scsi/sharing.h"
 #include "target/scsi/task.h"
 #include "target/scsi/usage.h"
 
@@ -83,6 +84,12 @@ class Session {
   // Ends once every task that has been aborted on this worker can do no more I/O.
   static Async<> settle(Worker& worker);
 
+  // For shared units. Each acts on all sessions of the worker.
+  static Async<> interrupt(Worker& worker, const Unit& unit, const Interruption& interruption);
+  // When the oldest write that each unit's disk still has was given to it.
+  static std::map<const Unit*, Instant> oldest_writes(const Worker& worker);
+  static void dismiss_sharers(Worker& worker, const std::string& reason);
+
   // Unique in the daemon. The channels of one nexus have the same nexus_serial().
   uint64_t serial() const { return serial_; }
   uint64_t nexus_serial() const { return nexus_serial_; }
@@ -122,6 +129,8 @@ class Session {
   Async<size_t> abort_everywhere(const Victims& victims);
   static Async<> abort_on(Worker& worker, const Victims& victims, std::atomic<size_t>& found);
   static Async<> evict_on(Worker& worker, const NexusId& id, uint64_t newer_serial);
+  static bool uses(const Task& task, const Unit* unit);
+  static bool may_be_writing(const Task& task);
   static bool any_task(Worker& worker,
                        const std::function<bool(const Session&, const Task&)>& test);
   Async<FunctionResult> carry_out(Function function, uint64_t lun, uint64_t tag);

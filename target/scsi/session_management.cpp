@@ -16,10 +16,7 @@ struct Session::Victims {
 
   bool covers(const Task& task) const {
     if (&task == except || (tag && task.tag != *tag)) return false;
-    const auto is_used = [&task](const std::shared_ptr<Unit>& unit) {
-      return (task.view_ != nullptr && task.view_->grant.unit == unit) ||
-             task.copy_destination_ == unit.get();
-    };
+    const auto is_used = [&task](const auto& unit) { return uses(task, unit.get()); };
     return units.empty() || std::ranges::any_of(units, is_used);
   }
 
@@ -110,8 +107,11 @@ Async<> Session::close() {
   const std::function<bool()> idle = [this] { return tasks_.empty() && calls_ == 0; };
   co_await worker_.wait_until(idle);
   leave();
-  views_.clear();
-  views_.resize(grant_.luns.size());
+  // A host that hears of the logout may at once reserve through another gateway.
+  const auto views = std::exchange(views_, std::vector<std::unique_ptr<LunView>>(views_.size()));
+  for (const auto& view : views) {
+    if (view) co_await view->grant.unit->drop_idle_claim(worker_.executor());
+  }
 }
 
 Async<> Session::abort_on(Worker& worker, const Victims& victims, std::atomic<size_t>& found) {
@@ -202,6 +202,8 @@ Async<FunctionResult> Session::carry_out(Function function, uint64_t lun, uint64
     co_return found > 0 ? FunctionResult::kSucceeded : FunctionResult::kComplete;
   if (resets) {
     for (const auto& unit : victims.units) unit->reset();
+    // A gateway that is cut off can only reset its own part.
+    for (const auto& unit : victims.units) co_await unit->reset_other_gateways(worker_.executor());
   } else if (function == Function::kNexusReset) {
     for (const LunGrant& each : grant_.luns) {
       each.unit->release(nexus_serial_);

@@ -22,7 +22,7 @@ enum class Phase : uint8_t {
   kOrder,     // An ORDERED task, or the tasks before one.
   kLimit,     // A limit on IOPS or bandwidth.
   kBuffer,    // Its session's share of the buffers.
-  kFence,     // The tasks that it has aborted.
+  kFence,     // The tasks that it has aborted, or the other gateways.
   kHostData,  // The data that it is to write.
   kDisk,
   kReply,  // The fabric, to deliver its data and status.

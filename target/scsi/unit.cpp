@@ -20,15 +20,16 @@ Result<std::shared_ptr<Unit>> Unit::create(Identity identity, Settings settings,
   }
   return std::shared_ptr<Unit>(new Unit(std::move(identity), std::move(settings),
                                         std::move(*host_state), std::move(volume),
-                                        std::move(record), events));
+                                        std::move(record), nullptr, events));
 }
 
 Unit::Unit(Identity identity, Settings settings, HostState host_state,
            std::shared_ptr<volume::Volume> volume, std::shared_ptr<state::Record> record,
-           EventSink& events)
+           std::shared_ptr<Sharing> sharing, EventSink& events)
     : identity_(std::move(identity)),
       volume_(std::move(volume)),
       record_(std::move(record)),
+      sharing_(std::move(sharing)),
       events_(events),
       settings_(std::move(settings)),
       host_state_(std::move(host_state)) {}
@@ -47,6 +48,15 @@ std::optional<NexusId> Unit::reserved_by() const {
   const std::lock_guard lock(mutex_);
   if (reserver_ == 0) return std::nullopt;
   return attachments_.at(reserver_).id;
+}
+
+bool Unit::is_reserved() const {
+  const std::lock_guard lock(mutex_);
+  return reserver_ != 0 || is_reserved_elsewhere();
+}
+
+bool Unit::is_reserved_elsewhere() const {
+  return reserved_through_ != 0 && reserved_through_ != sharing_->gateway();
 }
 
 void Unit::configure(Settings settings) {
@@ -80,14 +90,15 @@ Unit::Snapshot Unit::snapshot(uint64_t nexus) const {
           .write_protect = modes.write_protect,
           .descriptor_sense = modes.descriptor_sense,
           .has_attention = !attachment->second.attentions.empty(),
-          .reserved_by_other = reserver_ != 0 && reserver_ != nexus,
+          .reserved_by_other = (reserver_ != 0 && reserver_ != nexus) || is_reserved_elsewhere(),
           .may_read = host_state_.reservations.may_read(id),
           .may_write = host_state_.reservations.may_write(id)};
 }
 
 void Unit::attach(uint64_t nexus, const NexusId& id) {
   const std::lock_guard lock(mutex_);
-  if (attachments_.try_emplace(nexus, Attachment{id, {sense::kPowerOnOrReset}}).second) publish();
+  if (attachments_.try_emplace(nexus, Attachment{shown(id), {sense::kPowerOnOrReset}}).second)
+    publish();
 }
 
 void Unit::detach(uint64_t nexus) {
@@ -157,10 +168,17 @@ std::optional<Outcome> Unit::outcome_under_registrations(uint64_t nexus) const {
   return has_access ? Status::kGood : Status::kReservationConflict;
 }
 
-Outcome Unit::reserve(uint64_t nexus) {
+Async<Outcome> Unit::reserve(Executor& here, uint64_t nexus) {
+  if (!sharing_) co_return reserve_locally(nexus);
+  const Outcome outcome = co_await reserve_shared(here, nexus);
+  co_return outcome;
+}
+
+Outcome Unit::reserve_locally(uint64_t nexus) {
   const std::lock_guard lock(mutex_);
   if (const auto outcome = outcome_under_registrations(nexus)) return *outcome;
   if (reserver_ != 0 && reserver_ != nexus) return Status::kReservationConflict;
+  if (sharing_ && reserved_through_ != sharing_->gateway()) return Status::kReservationConflict;
   reserver_ = nexus;
   publish();
   return {};
@@ -178,6 +196,10 @@ Async<Outcome> Unit::change(Executor& here, uint64_t sender, const Edit& edit,
                             ReservationEffects& effects) {
   volume::RangeGate::Hold turn(turns_, here, {0, 1});
   co_await turn.wait();
+  if (sharing_) {
+    const Outcome outcome = co_await change_shared(here, sender, edit);
+    co_return outcome;
+  }
   {
     const std::lock_guard lock(mutex_);
     changing_ = true;
@@ -202,16 +224,19 @@ Async<Outcome> Unit::change(Executor& here, uint64_t sender, const Edit& edit,
 
   const std::lock_guard lock(mutex_);
   changing_ = false;
-  if (!outcome.good()) co_return outcome;
-  if (after.modes != before.modes) tell_all(sense::kModeChanged, sender);
+  if (outcome.good()) put_into_effect(std::move(after), effects, sender);
+  co_return outcome;
+}
+
+void Unit::put_into_effect(HostState state, const ReservationEffects& effects, uint64_t sender) {
+  if (state.modes != host_state_.modes) tell_all(sense::kModeChanged, sender);
   for (const auto& [id, attention] : effects.attentions) {
     for (auto& [serial, attachment] : attachments_) {
       if (attachment.id == id) queue_attention(attachment, attention);
     }
   }
-  host_state_ = std::move(after);
+  host_state_ = std::move(state);
   publish();
-  co_return outcome;
 }
 
 Async<Result<>> Unit::clear_reservations(Executor& here) {
@@ -224,8 +249,9 @@ Async<Result<>> Unit::clear_reservations(Executor& here) {
   };
   ReservationEffects effects;
   const Outcome outcome = co_await change(here, 0, clear, effects);
-  if (!outcome.good())
-    co_return fail("the change could not be stored; the event log has the cause");
+  bool cleared = outcome.good();
+  if (cleared && is_reserved()) cleared = co_await reset_other_gateways(here);
+  if (!cleared) co_return fail("the change could not be stored; the event log has the cause");
   const std::lock_guard lock(mutex_);
   reserver_ = 0;
   publish();

@@ -11,6 +11,7 @@
 #include "base/events.h"
 #include "target/scsi/nexus.h"
 #include "target/scsi/reservations.h"
+#include "target/scsi/sharing.h"
 #include "target/scsi/throttle.h"
 #include "target/state/record.h"
 #include "target/volume/volume.h"
@@ -62,6 +63,11 @@ class Unit {
                                               std::shared_ptr<state::Record> record,
                                               EventSink& events);
 
+  // Its state comes through adopt().
+  static std::shared_ptr<Unit> create_shared(Identity identity, Settings settings,
+                                             std::shared_ptr<volume::Volume> volume,
+                                             std::shared_ptr<Sharing> sharing, EventSink& events);
+
   const Identity& identity() const { return identity_; }
   const std::shared_ptr<volume::Volume>& volume() const { return volume_; }
   Throttle& limit() { return limit_; }
@@ -71,8 +77,25 @@ class Unit {
   HostState host_state() const;
   // Who holds a RESERVE(6) or RESERVE(10).
   std::optional<NexusId> reserved_by() const;
+  // Also true if that is a host of another gateway.
+  bool is_reserved() const;
   // For the administrator: drops every registration and reservation.
   Async<Result<>> clear_reservations(Executor& here);
+
+  // Null unless other gateways may serve it too.
+  Sharing* sharing() const { return sharing_.get(); }
+  // A port's ID or group, or what holds one, as hosts and stored reservations have it.
+  uint16_t shown(uint16_t local) const;
+  NexusId shown(NexusId nexus) const;
+  TargetPort shown(TargetPort port) const;
+  // These ports and those of the other gateways, as shown.
+  std::vector<TargetPort> all_ports(const std::vector<TargetPort>& local) const;
+  // Follows the gateways' state. Fails if that is damaged.
+  Result<Interruption> adopt(const SharedState& state);
+  // For a gateway that may have missed changes.
+  Interruption start_over();
+  // Tells the other gateways that a RESERVE has ended with its nexus. False if it could not.
+  Async<bool> drop_idle_claim(Executor& here);
 
   // The rest is for this library. `nexus` is the serial number of a Nexus.
 
@@ -101,11 +124,13 @@ class Unit {
   void raise_attention(uint64_t nexus, Sense attention);
   std::optional<Sense> take_attention(uint64_t nexus);
   void reset();
-  Outcome reserve(uint64_t nexus);
+  Async<bool> reset_other_gateways(Executor& here);
+  Async<Outcome> reserve(Executor& here, uint64_t nexus);
   Outcome release(uint64_t nexus);
 
   // Lets `edit` change a copy of the host state, stores that, and only then puts it into effect.
-  // Changes take turns. `sender` gets no attention for a change of mode.
+  // Changes take turns. `sender` gets no attention for a change of mode. `effects` has the aborts
+  // that are left to the caller.
   using Edit = std::function<Outcome(HostState&, ReservationEffects&)>;
   Async<Outcome> change(Executor& here, uint64_t sender, const Edit& edit,
                         ReservationEffects& effects);
@@ -118,8 +143,14 @@ class Unit {
 
   Unit(Identity identity, Settings settings, HostState host_state,
        std::shared_ptr<volume::Volume> volume, std::shared_ptr<state::Record> record,
-       EventSink& events);
+       std::shared_ptr<Sharing> sharing, EventSink& events);
+  Outcome reserve_locally(uint64_t nexus);
+  Async<Outcome> reserve_shared(Executor& here, uint64_t nexus);
+  Async<Outcome> change_shared(Executor& here, uint64_t sender, const Edit& edit);
+  bool has_idle_claim() const;
   // These need the mutex.
+  bool is_reserved_elsewhere() const;
+  void put_into_effect(HostState state, const ReservationEffects& effects, uint64_t sender);
   static void queue_attention(Attachment& attachment, Sense attention);
   void tell_all(Sense attention, uint64_t except = 0);
   void publish() { generation_.fetch_add(1, std::memory_order_release); }
@@ -128,6 +159,7 @@ class Unit {
   const Identity identity_;
   const std::shared_ptr<volume::Volume> volume_;
   const std::shared_ptr<state::Record> record_;
+  const std::shared_ptr<Sharing> sharing_;  // In place of the record.
   EventSink& events_;
   std::atomic<uint64_t> generation_ = 1;
   Throttle limit_;
@@ -139,6 +171,8 @@ class Unit {
   std::map<uint64_t, Attachment> attachments_;
   uint64_t reserver_ = 0;
   bool changing_ = false;
+  uint16_t reserved_through_ = 0;
+  std::optional<uint64_t> notices_;
 };
 
 }  // namespace rdmatgt::scsi

@@ -249,7 +249,7 @@ Result<> Service::draft_exports(Draft& draft) const {
   for (const auto& [name, volume] : draft.volumes) units[name] = volume.unit;
   draft.exports = std::make_shared<const access::Exports>(next.portals, std::move(hosts),
                                                           std::move(targets), std::move(units));
-  return {};
+  return Gateways::check_ports(draft.volumes, *draft.exports);
 }
 
 Result<> Service::draft_listeners(Draft& draft) {
@@ -295,6 +295,7 @@ Async<> Service::commit(Draft& draft) {
   for (const auto& step : draft.follower_commits) step();
   const bool reconfigured = std::exchange(document_, draft.document) != draft.document;
   exports_ = draft.exports;
+  gateways_.follow(volumes(), *exports_);
   Async<> publishing = retire(std::move(to_flush));
   portals_.commit(std::move(draft.portals), exports_);
   const bool settled = co_await ends_within(loop_, kSettlePatience, std::move(publishing));

@@ -62,6 +62,7 @@ Service::Service(EventLoop& loop, state::Directory directory, state::Identities 
       errands_(loop),
       volumes_(loop, errands_, directory_, events),
       threads_(std::move(threads)),
+      gateways_(loop, *threads_),
       portals_(loop, *threads_, events),
       patrol_timer_(loop, [this] { patrol().detach(); }),
       last_full_survey_(loop.now()) {}
@@ -141,6 +142,7 @@ Async<Result<>> Service::shutdown() {
     if (volume.online()) flushes.push_back(flush(loop_, volume.unit->volume(), &failed));
   }
   co_await all_of(std::move(flushes));
+  co_await gateways_.leave();
   if (!failed.empty()) co_return fail("the last flush failed for {}", fmt::join(failed, ", "));
   directory_.note_clean_stop();
   co_return Result<>();

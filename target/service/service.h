@@ -6,6 +6,7 @@
 #include <string>
 
 #include "target/service/config_file.h"
+#include "target/service/gateways.h"
 #include "target/service/plan.h"
 #include "target/service/portals.h"
 #include "target/service/volumes.h"
@@ -102,6 +103,7 @@ class Service {
   Turns turns_;
   Volumes volumes_;
   std::unique_ptr<IoThreads> threads_;
+  Gateways gateways_;
   Portals portals_;
   std::vector<Follower> followers_;
   SharedDocument document_;

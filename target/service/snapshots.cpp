@@ -13,13 +13,13 @@ constexpr size_t kSnapshotsMax = 10'000;
 
 class SnapshotList::Look final : public Errand {
  public:
-  std::set<std::string> paths;
+  std::vector<std::pair<Place, OpenStore>> places;
   std::set<std::string> gone;
 
  private:
   void run() override {
-    for (const std::string& path : paths) {
-      if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) gone.insert(path);
+    for (const auto& [place, beside] : std::exchange(places, {})) {
+      if (is_gone(place, beside)) gone.insert(place.path);
     }
   }
 };
@@ -39,7 +39,12 @@ Result<SnapshotList> SnapshotList::load(Service& service) {
 Async<std::vector<Snapshot>> SnapshotList::list() {
   if (look_ && !look_->done()) co_return snapshots_;
   const auto look = look_ = std::make_shared<Look>();
-  for (const Snapshot& each : snapshots_) look->paths.insert(each.path);
+  for (const Snapshot& each : snapshots_) {
+    const auto volume = service_.volumes().find(each.volume);
+    const bool is_image = volume != service_.volumes().end() && volume->second.open.gateway;
+    const OpenStore beside = is_image ? volume->second.open : OpenStore();
+    look->places.emplace_back(beside.place.at(each.path), beside);
+  }
   Async<> running = service_.errands().run({look});
   co_await ends_within(service_.loop(), std::chrono::milliseconds(200), std::move(running));
   std::vector<Snapshot> present = snapshots_;

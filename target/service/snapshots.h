@@ -14,7 +14,8 @@ struct Snapshot {
   uint64_t size_bytes = 0;
 };
 
-// The snapshots that were taken. They are plain files, which the administrator removes.
+// The snapshots that were taken. They are plain files or snapshots of Ceph, which the administrator
+// removes.
 class SnapshotList {
  public:
   static Result<SnapshotList> load(Service& service);

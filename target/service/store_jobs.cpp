@@ -1,11 +1,6 @@
 #include "target/service/store_jobs.h"
 
-#include <sys/stat.h>
-
-#include <filesystem>
-
 #include "config/spelling.h"
-#include "target/service/permission.h"
 
 namespace rdmatgt::service {
 namespace {
@@ -13,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLookPatience = 700ms;
+constexpr Duration kClusterPatience = 10s;
 constexpr Duration kPausePatience = 3s;
 constexpr Duration kWorkPatience = 20s;  // Hosts give a paused write 30 seconds.
 
@@ -24,9 +20,10 @@ tl::unexpected<Error> no_answer(std::string_view what) {
 // Holds back the writes to some volumes for as long as it lives.
 class Pause {
  public:
-  Pause(Executor& here, const std::vector<std::shared_ptr<volume::Volume>>& volumes) : here_(here) {
+  Pause(Executor& here, const std::vector<ServedVolume>& volumes) : here_(here) {
     state_->draining = volumes.size();
-    for (const auto& volume : volumes) hold(here, volume, state_).detach();
+    for (const ServedVolume& each : volumes)
+      hold(here, each.unit->volume(), each.open.gateway, state_).detach();
   }
   Pause(const Pause&) = delete;
   ~Pause() {
@@ -45,12 +42,15 @@ class Pause {
   };
 
   static Async<> hold(Executor& here, std::shared_ptr<volume::Volume> volume,
-                      std::shared_ptr<State> state) {
-    const auto hold = volume->pause_writes(here);
-    co_await hold->wait();
-    --state->draining;
+                      std::shared_ptr<cluster::Gateway> gateway, std::shared_ptr<State> state) {
+    const auto hold = gateway ? nullptr : volume->pause_writes(here);
+    bool holds = true;
+    if (gateway) holds = co_await gateway->pause(here);
+    if (hold) co_await hold->wait();
+    if (holds) --state->draining;
     state->changed.notify_all();
     while (!state->over) co_await state->changed.wait();
+    if (gateway) gateway->resume();
   }
 
   static Async<> drain(std::shared_ptr<State> state) {
@@ -62,12 +62,13 @@ class Pause {
 };
 
 struct FileJob final : Errand {
-  FileJob(std::string at, std::function<Result<>(const std::string&)> action)
-      : path(std::move(at)), act(std::move(action)) {}
-  void run() override { outcome = std::exchange(act, nullptr)(path); }
+  FileJob(Place at, std::function<Result<>(const Place&)> action)
+      : place(std::move(at)), act(std::move(action)) {}
+  void run() override { outcome = std::exchange(act, nullptr)(place); }
 
-  const std::string path;
-  std::function<Result<>(const std::string&)> act;
+  const Place place;
+  std::function<Result<>(const Place&)> act;
+  std::string volume;  // The new one that will serve what is made.
   Result<> outcome;
 };
 
@@ -79,29 +80,24 @@ Async<> run_all(Service& service, const FileJobs& jobs) {
 
 Result<> outcome_of(const FileJobs& jobs) {
   for (const auto& job : jobs) {
-    if (!job->done()) return no_answer(job->path);
+    if (!job->done()) return no_answer(job->place.path);
     if (!job->outcome) return job->outcome;
   }
   return {};
 }
 
-Result<> require_free_path(const std::string& path) {
-  struct stat status {};
-  if (::lstat(path.c_str(), &status) == 0) {
-    return fail("{} exists already, and is never overwritten", path);
-  }
-  const std::string folder = std::filesystem::path(path).parent_path();
-  if (errno != ENOENT || ::access(folder.c_str(), W_OK) != 0) {
-    return tl::unexpected(
-        advise_on_creating(fail_errno(errno, "cannot create {}", path).value(), path));
-  }
-  return {};
+Duration patience_for(const Place& place) {
+  return place.is_image() ? kClusterPatience : kLookPatience;
 }
 
-Async<Result<>> require_free_paths(Service& service, std::vector<std::string> paths) {
+Async<Result<>> require_free_places(Service& service, std::vector<Place> places) {
   FileJobs looks;
-  for (auto& path : paths) looks.push_back(std::make_shared<FileJob>(path, require_free_path));
-  co_await ends_within(service.loop(), kLookPatience, run_all(service, looks));
+  Duration patience{};
+  for (const Place& place : places) {
+    looks.push_back(std::make_shared<FileJob>(place, require_free));
+    patience = std::max(patience, patience_for(place));
+  }
+  co_await ends_within(service.loop(), patience, run_all(service, looks));
   co_return outcome_of(looks);
 }
 
@@ -111,10 +107,7 @@ Async<> remove_made(Service& service, FileJobs makings) {
   for (const auto& making : makings) {
     while (!making->done()) co_await service.loop().sleep(1s);
     if (!making->outcome) continue;
-    removals.push_back(std::make_shared<FileJob>(making->path, [](const std::string& path) {
-      ::unlink(path.c_str());
-      return Result<>();
-    }));
+    removals.push_back(std::make_shared<FileJob>(making->place, remove_store));
   }
   co_await run_all(service, removals);
 }
@@ -124,6 +117,10 @@ Async<Result<Plan>> apply_or_remove(Service& service, Change change, FileJobs ma
   Result<Plan> plan;
   if (const Result<> made = outcome_of(makings); made) {
     change.to_be_made.clear();
+    for (const auto& making : makings) {
+      if (!making->volume.empty())
+        co_await look_ahead(service, change, making->volume, making->place);
+    }
     plan = co_await service.change(std::move(change));
   } else {
     plan = pass_on(made);
@@ -177,9 +174,9 @@ void expect_size(Change& change, const ServedVolume& volume, uint64_t size_bytes
   };
 }
 
-Async<> flush_all(Executor& here, std::vector<std::shared_ptr<volume::Volume>> volumes) {
+Async<> flush_all(Executor& here, std::vector<ServedVolume> volumes) {
   // A volume whose flush fails is worth copying all the more.
-  for (const auto& volume : volumes) co_await volume->flush(here);
+  for (const ServedVolume& volume : volumes) co_await volume.unit->volume()->flush(here);
 }
 
 // A clone is like its original in all but its identity and its exports.
@@ -191,7 +188,10 @@ Result<> add_clones(config::Config& config, const std::vector<Copy>& copies,
     config::Volume clone{.name = copies[i].clone,
                          .path = copies[i].path,
                          .write_cache = (*original)->write_cache,
-                         .thin = (*original)->thin};
+                         .thin = (*original)->thin,
+                         .ceph_conf = (*original)->ceph_conf,
+                         .ceph_user = (*original)->ceph_user,
+                         .ceph_keyring = (*original)->ceph_keyring};
     if (block_sizes[i] != 512) clone.block_bytes = block_sizes[i];
     if (auto added = add_volume(config, std::move(clone)); !added) return added;
   }
@@ -216,6 +216,14 @@ Result<> add_volume(config::Config& config, config::Volume volume) {
   return {};
 }
 
+Async<> look_ahead(Service& service, Change& change, std::string name, Place place) {
+  if (!place.is_image()) co_return;
+  const auto look = std::make_shared<Examination>(std::move(place), OpenStore());
+  Async<> running = service.errands().run({look});
+  co_await ends_within(service.loop(), kClusterPatience, std::move(running));
+  if (look->done()) change.survey.sights[name] = look->sight();
+}
+
 Async<Result<Plan>> create_volume(Service& service, Change change, config::Volume volume,
                                   uint64_t size_bytes, std::string& progress) {
   const uint32_t block_bytes = volume.block_bytes.value_or(512);
@@ -223,16 +231,17 @@ Async<Result<Plan>> create_volume(Service& service, Change change, config::Volum
     co_return fail("the size must be a multiple of the block size, {}", block_bytes);
   }
   progress = "creating " + volume.path;
-  std::vector<std::string> paths{volume.path};
-  const Result<> free = co_await require_free_paths(service, std::move(paths));
+  std::vector<Place> places{Place::of(volume)};
+  const Result<> free = co_await require_free_places(service, std::move(places));
   if (!free) co_return pass_on(free);
   change.survey.claims[volume.name] = state::Claim::kRenew;
   change.to_be_made = {volume.name};
   if (change.dry_run) co_return co_await service.change(std::move(change));
 
-  const FileJobs makings{std::make_shared<FileJob>(volume.path, [size_bytes](const auto& path) {
-    return volume::BackingFile::create(path, size_bytes);
-  })};
+  const FileJobs makings{std::make_shared<FileJob>(
+      Place::of(volume),
+      [size_bytes](const Place& place) { return create_store(place, size_bytes); })};
+  makings[0]->volume = volume.name;
   co_await ends_within(service.loop(), kWorkPatience, run_all(service, makings));
   co_return co_await apply_or_remove(service, std::move(change), makings);
 }
@@ -248,7 +257,7 @@ Async<Result<Plan>> resize_volume(Service& service, Change change, std::string n
   expect_size(change, volume, size_bytes);
   if (change.dry_run) co_return co_await service.change_in_turn(std::move(change));
 
-  const auto resizing = std::make_shared<Resizing>(volume.config.path, volume.open.store);
+  const auto resizing = std::make_shared<Resizing>(Place::of(volume.config), volume.open);
   if (!service.stores().set_examination(name, resizing)) co_return no_answer("volume " + name);
   // Hosts hear of a smaller size before the store has it, and of a larger one after.
   const bool shrinks = size_bytes < volume.identity.size_bytes;
@@ -259,7 +268,7 @@ Async<Result<Plan>> resize_volume(Service& service, Change change, std::string n
   progress = "resizing " + volume.config.path;
   std::optional<Pause> pause;
   if (plan && shrinks) {
-    pause.emplace(service.loop(), std::vector{volume.unit->volume()});
+    pause.emplace(service.loop(), std::vector{volume});
     const bool drained = co_await pause->drained();
     if (!drained) plan = no_answer("volume " + name);
   }
@@ -277,21 +286,21 @@ Async<Result<Plan>> resize_volume(Service& service, Change change, std::string n
 
 Async<Result<Plan>> copy_volumes(Service& service, Change change, std::vector<Copy> copies,
                                  std::string& progress) {
-  std::vector<std::shared_ptr<volume::Volume>> volumes;
+  std::vector<ServedVolume> volumes;
   std::vector<uint32_t> block_sizes;
-  std::vector<std::string> paths;
+  std::vector<Place> places;
   FileJobs makings;
   for (const Copy& copy : copies) {
     const auto found = find_online(service, copy.volume);
     if (!found) co_return pass_on(found);
-    const auto& bytes = (*found)->unit->volume();
-    if (std::ranges::count(volumes, bytes) == 0) volumes.push_back(bytes);
+    if (std::ranges::count(volumes, (*found)->unit, &ServedVolume::unit) == 0)
+      volumes.push_back(**found);
     block_sizes.push_back((*found)->identity.block_bytes);
-    paths.push_back(copy.path);
-    makings.push_back(
-        std::make_shared<FileJob>(copy.path, [store = (*found)->open.store](const auto& path) {
-          return store->file().reflink_to(path);
-        }));
+    places.push_back(Place::of((*found)->config).at(copy.path));
+    makings.push_back(std::make_shared<FileJob>(
+        places.back(),
+        [open = (*found)->open](const Place& place) { return copy_store(open, place.path); }));
+    makings.back()->volume = copy.clone;
     if (copy.clone.empty()) continue;
     change.survey.claims[copy.clone] = state::Claim::kRenew;
     change.to_be_made.insert(copy.clone);
@@ -300,7 +309,7 @@ Async<Result<Plan>> copy_volumes(Service& service, Change change, std::vector<Co
     change.make = Change::from_edit(
         [copies, block_sizes](auto& config) { return add_clones(config, copies, block_sizes); });
   }
-  const Result<> free = co_await require_free_paths(service, std::move(paths));
+  const Result<> free = co_await require_free_places(service, std::move(places));
   if (!free) co_return pass_on(free);
   Change trial = change;
   trial.dry_run = true;

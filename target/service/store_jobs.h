@@ -13,6 +13,10 @@ namespace rdmatgt::service {
 config::Change volume_change(const std::string& name, std::string key, std::string before,
                              std::string after);
 
+// A cluster can take longer to answer than a change may hold up others. So this looks at a new
+// volume's image beforehand.
+Async<> look_ahead(Service& service, Change& change, std::string name, Place place);
+
 // `change` must add the volume.
 Async<Result<Plan>> create_volume(Service& service, Change change, config::Volume volume,
                                   uint64_t size_bytes, std::string& progress);
@@ -26,7 +30,7 @@ struct Copy {
   std::string clone;  // The volume that serves the copy; empty for a snapshot.
 };
 
-// Reflinks all the volumes at one instant. If any fails, no copy is left.
+// Copies all the volumes at one instant. If any fails, no copy is left.
 Async<Result<Plan>> copy_volumes(Service& service, Change change, std::vector<Copy> copies,
                                  std::string& progress);
 

@@ -1,5 +1,6 @@
 #include "target/service/volumes.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "target/volume/lost_writes.h"
 
@@ -19,6 +20,11 @@ void set_offline(ServedVolume& volume, const Error& error) {
                             : error.code == EBUSY     ? VolumeState::kLocked
                             : error.code == ETIMEDOUT ? VolumeState::kNotAnswering
                                                       : VolumeState::kUnusable;
+  if (Place::of(volume.config).is_image()) {
+    const bool is_late = error.message == Sight().at_path.error().message;
+    return set_offline(volume, state, is_late ? "its Ceph cluster does not answer" : error.message,
+                       "see to that, or to `ceph status`; the volume then comes online by itself");
+  }
   const char* remedy = state == VolumeState::kMissing  ? "mount or restore"
                        : state == VolumeState::kLocked ? "stop whatever else uses"
                                                        : "check";
@@ -55,18 +61,46 @@ state::Sighting sighting_of(ServedVolume& volume, const Volumes::Survey& survey)
     sighting.size_bytes = facts->size_bytes;
     sighting.is_device = facts->is_device;
   }
+  if (const auto& shared = volume.sight.shared_identity) {
+    sighting.own_identity = {"", shared->wwn, shared->serial, shared->block_bytes};
+    sighting.may_have_shrunk = volume.sight.shrunk_to_bytes == sighting.size_bytes;
+  }
   return sighting;
+}
+
+cluster::DiskIdentity disk_identity_of(const ServedVolume& volume) {
+  return {volume.identity.wwn, volume.identity.serial, volume.identity.block_bytes};
+}
+
+// Says whether the configuration leaves the image the identity that its other gateways show.
+bool judge_shared_identity(ServedVolume& volume) {
+  const auto& shared = volume.sight.shared_identity;
+  if (!shared || (*shared == disk_identity_of(volume) &&
+                  volume.config.block_bytes.value_or(shared->block_bytes) == shared->block_bytes)) {
+    return true;
+  }
+  set_offline(volume, VolumeState::kUnusable,
+              fmt::format("{} has the WWN {}, the serial {} and {}-byte blocks on every gateway",
+                          volume.config.path, shared->wwn, shared->serial, shared->block_bytes),
+              "remove the volume's wwn, serial and block_size");
+  return false;
 }
 
 // The store stays open in each case, because the descriptor may be the last way to its data.
 void judge_path_of_open_store(ServedVolume& volume) {
   const Result<Facts>& at_path = volume.sight.at_path;
-  if (at_path && at_path->fingerprint == volume.open.fingerprint) return;
+  if (volume.open.gateway) volume.problem = volume.open.gateway->trouble();
+  volume.is_stalled = !volume.problem.empty();
+  if (volume.is_stalled) {
+    volume.fix =
+        "see `ceph status`, and `rdmatgt status` on the other gateways; hosts wait or use those";
+  }
+  if (at_path ? at_path->fingerprint == volume.open.fingerprint : volume.is_stalled) return;
   const std::string& path = volume.config.path;
   const std::string rescue =
       volume.sight.open_store_deleted
           ? fmt::format("the old data lasts until the daemon lets go of it: copy /proc/{}/fd/{}",
-                        ::getpid(), volume.open.store->file().fd())
+                        ::getpid(), volume.open.file->file().fd())
           : "put the old one back";
   if (at_path) {
     set_offline(volume, VolumeState::kReplaced, path + " was replaced while it was served",
@@ -75,7 +109,8 @@ void judge_path_of_open_store(ServedVolume& volume) {
     set_offline(volume, VolumeState::kMissing, path + " was deleted while it was served", rescue);
   } else {
     volume.problem = at_path.error().message + "; it is served, but would not be after a restart";
-    volume.fix = "put it back, or give the volume its new path";
+    volume.fix =
+        volume.open.gateway ? "see to that" : "put it back, or give the volume its new path";
   }
 }
 
@@ -100,6 +135,7 @@ void judge(ServedVolume& volume, const state::Binding& binding) {
                          adoption_advice(volume));
     case state::Verdict::kMatches: break;
   }
+  if (!judge_shared_identity(volume)) return;
   if (volume.identity.size_bytes < volume.identity.block_bytes) {
     set_offline(volume, VolumeState::kUnusable, path + " is smaller than one block",
                 "give it a size, as with `truncate -s 10G " + shell_word(path) + "`");
@@ -131,6 +167,10 @@ bool same_disk(const ServedVolume& a, const ServedVolume& b) {
 }
 
 bool suits(const OpenStore& open, const ServedVolume& volume) {
+  if (open.gateway && (open.place != Place::of(volume.config) ||
+                       open.gateway->identity() != disk_identity_of(volume))) {
+    return false;
+  }
   return open.options.block_bytes == volume.identity.block_bytes &&
          (!open.options.read_only || volume.config.read_only);
 }
@@ -181,7 +221,10 @@ Async<> Volumes::examine(ServedVolumes& draft, const Survey& survey) {
   for (auto& [name, volume] : draft) {
     const auto before = served_.find(name);
     bool wanted = true;
-    if (before != served_.end() && before->second.config.path == volume.config.path) {
+    const Place place = Place::of(volume.config);
+    if (const auto sight = survey.sights.find(name); sight != survey.sights.end())
+      volume.sight = sight->second;
+    if (before != served_.end() && Place::of(before->second.config) == place) {
       volume.sight = before->second.sight;
       volume.open = before->second.open;
       wanted = survey.scope == Survey::Scope::kAll ||
@@ -190,7 +233,7 @@ Async<> Volumes::examine(ServedVolumes& draft, const Survey& survey) {
     }
     take_sight(volume);
     if (!wanted) continue;
-    auto examination = std::make_shared<Examination>(volume.config.path, volume.open.store);
+    auto examination = std::make_shared<Examination>(place, volume.open);
     if (set_examination(name, examination)) started.push_back(std::move(examination));
   }
   Async<> running = errands_.run(std::move(started));
@@ -200,7 +243,8 @@ Async<> Volumes::examine(ServedVolumes& draft, const Survey& survey) {
 
 void Volumes::take_sight(ServedVolume& volume) {
   const auto found = examinations_.find(volume.config.name);
-  if (found == examinations_.end() || found->second->path() != volume.config.path) return;
+  const Place place = Place::of(volume.config);
+  if (found == examinations_.end() || found->second->place() != place) return;
   const Examination& examination = *found->second;
   if (examination.done()) {
     const auto last_known = std::move(volume.sight.of_open_store);
@@ -209,10 +253,10 @@ void Volumes::take_sight(ServedVolume& volume) {
     examinations_.erase(found);
     // Even if this draft is dropped: a later one must not take an old size for a shrunken store.
     const auto served = served_.find(volume.config.name);
-    if (served != served_.end() && served->second.config.path == volume.config.path) {
+    if (served != served_.end() && Place::of(served->second.config) == place) {
       served->second.sight = volume.sight;
     }
-  } else if (here_.now() - examination.start() > kSilenceMax) {
+  } else if (here_.now() - examination.start() > kSilenceMax && !place.is_image()) {
     volume.problem = "its disk does not answer";
     volume.fix = "check the disk or the server behind " + volume.config.path;
   }
@@ -220,7 +264,7 @@ void Volumes::take_sight(ServedVolume& volume) {
 
 bool Volumes::set_examination(const std::string& name, std::shared_ptr<Examination> examination) {
   std::shared_ptr<Examination>& last = examinations_[name];
-  if (last && !last->done() && last->path() == examination->path()) return false;
+  if (last && !last->done() && last->place() == examination->place()) return false;
   last = std::move(examination);
   return true;
 }
@@ -249,17 +293,36 @@ void Volumes::reuse_stores(ServedVolumes& draft) const {
   }
 }
 
+// It names this daemon in the ledgers of images, so it is stored before it is used.
+Async<Result<std::string>> Volumes::gateway_id() {
+  const auto record = directory_.record("gateway");
+  if (!record->loaded().contents.empty()) co_return record->loaded().contents;
+  ByteVector bytes(16);
+  fill_random(bytes);
+  const std::string id = to_hex(bytes);
+  const Result<> saved = co_await record->save(here_, id);
+  co_return saved.map([&] { return id; });
+}
+
 Async<> Volumes::open_stores(ServedVolumes& draft, Duration patience) {
   std::vector<ServedVolume*> closed;
   std::vector<std::shared_ptr<Errand>> started;
   for (auto& [name, volume] : draft) {
     if (!volume.online() || volume.open.store) continue;
+    const OpenStore wanted{Place::of(volume.config),
+                           {volume.config.read_only, volume.identity.block_bytes},
+                           volume.identity.fingerprint};
+    Result<std::string> id;
+    if (wanted.place.is_image()) id = co_await gateway_id();
+    if (!id) {
+      set_offline(volume, id.error());
+      continue;
+    }
     closed.push_back(&volume);
     std::shared_ptr<Opening>& opening = openings_[volume.identity.fingerprint];
     if (opening) continue;
-    const OpenStore wanted{.options = {volume.config.read_only, volume.identity.block_bytes},
-                           .fingerprint = volume.identity.fingerprint};
-    opening = std::make_shared<Opening>(volume.config.path, wanted);
+    opening =
+        std::make_shared<Opening>(wanted, GatewaySeat{*id, disk_identity_of(volume), &events_});
     started.push_back(opening);
   }
   Async<> running = errands_.run(std::move(started));
@@ -288,7 +351,8 @@ Result<> Volumes::make_units(ServedVolumes& draft) const {
     if (volume.unit) continue;
     const auto before = served_.find(name);
     if (before != served_.end() && !volume.open.store && !before->second.open.store &&
-        same_disk(volume, before->second)) {
+        same_disk(volume, before->second) &&
+        Place::of(volume.config).is_image() == Place::of(before->second.config).is_image()) {
       volume.unit = before->second.unit;
     } else if (auto made = make_unit(volume); !made) {
       return made;
@@ -301,19 +365,27 @@ Result<> Volumes::make_unit(ServedVolume& volume) const {
   const state::VolumeIdentity& identity = volume.identity;
   std::shared_ptr<volume::Volume> bytes;
   if (volume.open.store) {
-    volume::BackingFile& file = volume.open.store->file();
     auto latch = directory_.record("latch-" + identity.wwn);
-    if (directory_.follows_unclean_stop() && latch->loaded().contents.empty()) {
-      file.suspect_lost_writes();
+    if (volume.open.file) {
+      volume::BackingFile& file = volume.open.file->file();
+      if (directory_.follows_unclean_stop() && latch->loaded().contents.empty()) {
+        file.suspect_lost_writes();
+      }
+      latch = volume::accounting_for_lost_writes(std::move(latch), file.fd());
     }
-    latch = volume::accounting_for_lost_writes(std::move(latch), file.fd());
     bytes = std::make_shared<volume::Volume>(volume.config.name, volume.open.store,
                                              std::move(latch), events_);
   }
+  const scsi::Unit::Identity shown{*from_hex(identity.wwn), identity.serial, identity.block_bytes};
+  if (Place::of(volume.config).is_image()) {
+    volume.unit = scsi::Unit::create_shared(
+        shown, settings_of(volume), std::move(bytes),
+        volume.open.gateway ? volume.open.gateway : cluster::absent_gateway(), events_);
+    return {};
+  }
   const std::string record = "reservations-" + identity.wwn;
-  auto unit =
-      scsi::Unit::create({*from_hex(identity.wwn), identity.serial, identity.block_bytes},
-                         settings_of(volume), std::move(bytes), directory_.record(record), events_);
+  auto unit = scsi::Unit::create(shown, settings_of(volume), std::move(bytes),
+                                 directory_.record(record), events_);
   if (!unit) return state::fail_damaged(directory_.path_of(record), unit.error().message);
   volume.unit = std::move(*unit);
   return {};
@@ -330,10 +402,8 @@ std::vector<std::shared_ptr<volume::Volume>> Volumes::commit(ServedVolumes draft
     if (!same_unit || before->second.config.limits != limits) {
       volume.unit->limit().set(limits.iops, limits.bytes_per_second);
     }
-    if (volume.open.store) {
-      volume.unit->volume()->rename(name);
-      volume.open.store->file().expect_size(volume.identity.size_bytes);
-    }
+    if (volume.open.store) volume.unit->volume()->rename(name);
+    if (volume.open.file) volume.open.file->file().expect_size(volume.identity.size_bytes);
     if (volume.unit->settings() != settings_of(volume)) volume.unit->configure(settings_of(volume));
   }
   std::vector<std::shared_ptr<volume::Volume>> retired;
@@ -355,7 +425,7 @@ void Volumes::report_change(const ServedVolume& volume) const {
   if (!volume.problem.empty()) {
     if (before != nullptr && before->problem == volume.problem) return;
     event.severity = volume.state == VolumeState::kReopening ? Severity::kInfo
-                     : volume.online()                       ? Severity::kWarning
+                     : volume.serves()                       ? Severity::kWarning
                                                              : Severity::kError;
     event.message = fmt::format("volume {}{}: {}; {}", name, volume.online() ? "" : " is offline",
                                 volume.problem, volume.fix);

@@ -30,6 +30,7 @@ const char* to_string(VolumeState state);
 
 struct ServedVolume {
   bool online() const { return state == VolumeState::kOnline; }
+  bool serves() const { return online() && !is_stalled; }
   // Of the store that is served, or else of what is at the path. Null if there is neither.
   const Facts* facts() const;
 
@@ -39,6 +40,7 @@ struct ServedVolume {
   // Why it is offline. A volume that is online has one if its file was moved or does not answer.
   std::string problem;
   std::string fix;
+  bool is_stalled = false;  // Its gateway has no lease.
   Sight sight;
   OpenStore open;
   std::shared_ptr<scsi::Unit> unit;
@@ -59,7 +61,8 @@ class Volumes {
     Scope scope = Scope::kOffline;
     std::map<std::string, state::Claim> claims;
     std::map<std::string, uint64_t> sizes;  // To be taken for the truth: for shrinking.
-    bool open = true;                       // A plan locks nothing.
+    std::map<std::string, Sight> sights;  // Of new volumes, for when the survey's own look is late.
+    bool open = true;                     // A plan locks nothing.
     Duration patience = std::chrono::milliseconds(300);  // For each of examining and opening.
   };
 
@@ -76,6 +79,7 @@ class Volumes {
   Async<> examine(ServedVolumes& draft, const Survey& survey);
   void take_sight(ServedVolume& volume);
   void reuse_stores(ServedVolumes& draft) const;
+  Async<Result<std::string>> gateway_id();
   Async<> open_stores(ServedVolumes& draft, Duration patience);
   Result<> make_units(ServedVolumes& draft) const;
   Result<> make_unit(ServedVolume& volume) const;

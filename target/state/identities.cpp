@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/rbd_path.h"
 
 namespace rdmatgt::state {
 namespace {
@@ -114,6 +115,11 @@ class VolumeBinder {
       binding.twin = users_.at(sighting.fingerprint)->name;
     }
     record.block_bytes = sighting.block_bytes.value_or(record.block_bytes);
+    if (sighting.own_identity && record.fingerprint == sighting.fingerprint) {
+      record.wwn = sighting.own_identity->wwn;
+      record.serial = sighting.own_identity->serial;
+      record.block_bytes = sighting.own_identity->block_bytes;
+    }
     binding.identity = record;
     return binding;
   }
@@ -128,7 +134,7 @@ class VolumeBinder {
       record.shrunk = false;
     }
     if (record.fingerprint != sighting.fingerprint) return Verdict::kDifferent;
-    if (record.shrunk || sighting.size_bytes < record.size_bytes) {
+    if (record.shrunk || (sighting.size_bytes < record.size_bytes && !sighting.may_have_shrunk)) {
       record.shrunk = !sighting.is_device;  // A device that is not ready may report no size.
       return Verdict::kShrunk;
     }
@@ -146,7 +152,8 @@ class VolumeBinder {
 };
 
 // Gives an ID to each port that has none. The IDs of ports that are gone are reused last.
-Result<> number_ports(std::map<std::string, uint16_t>& ids, const std::vector<std::string>& ports) {
+Result<> number_ports(std::map<std::string, uint16_t>& ids, const std::vector<std::string>& ports,
+                      size_t reuse_above) {
   constexpr size_t kPortsMax = UINT16_MAX;
   if (ports.size() > kPortsMax) {
     return fail("the targets and portals make {} target ports, over SCSI's limit of {}",
@@ -154,7 +161,7 @@ Result<> number_ports(std::map<std::string, uint16_t>& ids, const std::vector<st
   }
   const size_t missing =
       std::ranges::count_if(ports, [&](const auto& port) { return !ids.contains(port); });
-  if (ids.size() + missing > kPortsMax) {
+  if (ids.size() + missing > reuse_above) {
     const std::set<std::string_view> live(ports.begin(), ports.end());
     std::erase_if(ids, [&](const auto& entry) { return !live.contains(entry.first); });
   }
@@ -198,7 +205,11 @@ Result<std::vector<TargetBinding>> Identities::bind_targets(const config::Config
     }
     bindings.push_back({identity});
   }
-  if (const auto numbered = number_ports(port_ids, ports); !numbered) return pass_on(numbered);
+  const bool has_image =
+      std::ranges::any_of(config.volumes, config::is_rbd_path, &config::Volume::path);
+  const size_t reuse_above = has_image ? config::kImagePortMax : UINT16_MAX;
+  if (const auto numbered = number_ports(port_ids, ports, reuse_above); !numbered)
+    return pass_on(numbered);
   for (size_t i = 0; i < ports.size(); ++i) {
     bindings[i / config.portals.size()].port_ids.push_back(port_ids.at(ports[i]));
   }

@@ -39,6 +39,9 @@ struct Sighting {
   uint64_t size_bytes = 0;
   bool is_device = false;
   Claim claim = Claim::kNone;
+  // For a store that has an identity of its own. Only the WWN, serial and block size count.
+  std::optional<VolumeIdentity> own_identity;
+  bool may_have_shrunk = false;
 };
 
 enum class Verdict : uint8_t { kMatches, kUnseen, kDifferent, kShrunk, kDuplicate };

@@ -18,7 +18,7 @@ Result<Identities> Identities::parse(std::string_view text) {
     return fail("{}", problem.what());
   }
   for (const VolumeIdentity& volume : identities.volumes) {
-    if (volume.wwn.size() != 32 || !from_hex(volume.wwn) ||
+    if ((volume.wwn.size() != 32 && volume.wwn.size() != 16) || !from_hex(volume.wwn) ||
         (volume.block_bytes != 512 && volume.block_bytes != 4096)) {
       return fail("volume \"{}\" has no valid WWN or block size", volume.name);
     }

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 
 #include "base/bytes.h"
 #include "base/executor.h"
 
 namespace rdmatgt::volume {
+
+// All that librbd 16 compares and writes in one step.
+constexpr uint32_t kSectorBytes = 512;
 
 struct Range {
   uint64_t offset = 0;
@@ -22,12 +26,14 @@ struct Extent {
 
 // Where a volume's bytes live. Any thread may call it, naming its own executor. Each call ends
 // with 0 or an errno value, and transfers all of its bytes or fails. Buffers are page-aligned.
+// ENOTCONN says that the store is out of reach for now.
 class Store {
  public:
   struct Traits {
     bool can_deallocate = false;
     bool read_only = false;
     bool rotational = false;
+    bool shared = false;  // Other machines write to it too.
   };
 
   virtual ~Store() = default;
@@ -41,6 +47,12 @@ class Store {
   virtual Async<int> zero(Executor& here, Range range, bool deallocate) = 0;
   // EOPNOTSUPP asks the caller to read and write instead. The ranges do not overlap.
   virtual Async<int> copy(Executor& here, Store& source, Range from, uint64_t to_offset) = 0;
+  // Repeats the pattern over the range. EOPNOTSUPP asks the caller to write it instead.
+  virtual Async<int> write_same(Executor&, Range, Bytes /*pattern*/) { co_return EOPNOTSUPP; }
+  // For a shared store: writes one sector if it holds `expected`, atomically. If not, EILSEQ.
+  virtual Async<int> exchange(Executor&, uint64_t /*offset*/, Bytes /*expected*/, Bytes /*data*/) {
+    co_return EOPNOTSUPP;
+  }
   // The first run of `range` that is all mapped or all not. In doubt it is mapped.
   virtual Async<Extent> extent(Executor& here, Range range) = 0;
   // A hint that the range will be read soon.

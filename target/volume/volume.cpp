@@ -56,6 +56,16 @@ Async<IoStatus> Volume::write(Executor& here, uint64_t offset, Bytes data) {
   co_return judge(here, error, "write", offset);
 }
 
+Async<IoStatus> Volume::fill(Executor& here, uint64_t offset, Bytes data, size_t pattern_bytes) {
+  if (latched()) co_return IoStatus::kIoError;
+  const Range range{offset, data.size()};
+  RangeGate::Hold hold(gate_, here, range);
+  co_await hold.wait();
+  int error = co_await store_->write_same(here, range, data.first(pattern_bytes));
+  if (error == EOPNOTSUPP) error = co_await store_->write(here, offset, data);
+  co_return judge(here, error, "write", offset);
+}
+
 Async<IoStatus> Volume::zero(Executor& here, Range range, bool deallocate, MutableBytes scratch) {
   if (latched()) co_return IoStatus::kIoError;
   RangeGate::Hold hold(gate_, here, range);
@@ -97,11 +107,33 @@ Async<IoStatus> Volume::modify(Executor& here, uint64_t offset, MutableBytes dat
   if (latched()) co_return IoStatus::kIoError;
   RangeGate::Hold hold(gate_, here, {offset, data.size()});
   co_await hold.wait();
-  const IoStatus status = co_await read(here, offset, data);
-  if (status != IoStatus::kOk) co_return status;
-  if (!change()) co_return IoStatus::kMismatch;
-  const int error = co_await store_->write(here, offset, data);
+  int error = 0;
+  do {
+    const IoStatus status = co_await read(here, offset, data);
+    if (status != IoStatus::kOk) co_return status;
+    const ByteVector before(data.begin(), traits_.shared ? data.end() : data.begin());
+    if (!change()) co_return IoStatus::kMismatch;
+    Async<int> writing = traits_.shared ? exchange_sectors(here, offset, before, data)
+                                        : store_->write(here, offset, data);
+    error = co_await writing;
+  } while (traits_.shared && error == EILSEQ);  // Another gateway came between.
   co_return judge(here, error, "write", offset);
+}
+
+Async<int> Volume::exchange_sectors(Executor& here, uint64_t offset, Bytes before, Bytes after) {
+  std::vector<Async<int>> exchanges;
+  for (size_t at = 0; at < after.size(); at += kSectorBytes) {
+    const Bytes was = before.subspan(at, kSectorBytes);
+    const Bytes is = after.subspan(at, kSectorBytes);
+    if (!std::ranges::equal(was, is))
+      exchanges.push_back(store_->exchange(here, offset + at, was, is));
+  }
+  int error = 0;
+  for (Async<int>& exchange : exchanges) {
+    const int outcome = co_await exchange;
+    if (outcome != 0 && (error == 0 || error == EILSEQ)) error = outcome;
+  }
+  co_return error;
 }
 
 std::unique_ptr<RangeGate::Hold> Volume::pause_writes(Executor& here) {
@@ -182,6 +214,7 @@ Async<Result<>> Volume::clear_sync_failure(Executor& here) {
 
 IoStatus Volume::judge(Executor& here, int error, std::string_view action, uint64_t offset) {
   if (error == 0) return IoStatus::kOk;
+  if (error == ENOTCONN && traits_.shared) return IoStatus::kUnavailable;
   const bool full = error == ENOSPC || error == EDQUOT;
   const IoStatus status = full ? IoStatus::kNoSpace : IoStatus::kIoError;
   {

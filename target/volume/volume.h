@@ -13,7 +13,7 @@
 
 namespace rdmatgt::volume {
 
-enum class IoStatus : uint8_t { kOk, kIoError, kNoSpace, kMismatch };
+enum class IoStatus : uint8_t { kOk, kIoError, kNoSpace, kMismatch, kUnavailable };
 
 // A store, with the ordering and durability that hosts rely on. It knows nothing of SCSI. Any
 // thread may call it, naming its own executor, and keeps the volume alive until the call ends.
@@ -30,6 +30,8 @@ class Volume : public std::enable_shared_from_this<Volume> {
 
   Async<IoStatus> read(Executor& here, uint64_t offset, MutableBytes data);
   Async<IoStatus> write(Executor& here, uint64_t offset, Bytes data);
+  // write() for data that repeats its first `pattern_bytes`.
+  Async<IoStatus> fill(Executor& here, uint64_t offset, Bytes data, size_t pattern_bytes);
   // Makes durable every change that has ended. Callers that wait together share one sync.
   Async<IoStatus> flush(Executor& here);
   // The range then reads as zeros. `scratch` is used where the store needs them written.
@@ -39,6 +41,8 @@ class Volume : public std::enable_shared_from_this<Volume> {
                        MutableBytes scratch);
   // Reads the range into `data`, lets `change` alter it, and writes it back, atomically against
   // every other write. If `change` returns false, nothing is written and the result is kMismatch.
+  // Against other machines that holds only for each sector: `change` is then called again, on data
+  // of which some sectors may have been changed already.
   Async<IoStatus> modify(Executor& here, uint64_t offset, MutableBytes data,
                          const std::function<bool()>& change);
   Async<Extent> extent(Executor& here, Range range) { return store_->extent(here, range); }
@@ -67,6 +71,7 @@ class Volume : public std::enable_shared_from_this<Volume> {
   };
 
   static Async<> sync_for_waiters(std::shared_ptr<Volume> self, Executor& here);
+  Async<int> exchange_sectors(Executor& here, uint64_t offset, Bytes before, Bytes after);
   Async<> latch(Executor& here, int error);
   IoStatus judge(Executor& here, int error, std::string_view action, uint64_t offset);
   bool latched() const { return latched_.load(std::memory_order_relaxed); }

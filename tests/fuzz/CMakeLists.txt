@@ -3,7 +3,7 @@ add_library(fuzz_bench STATIC EXCLUDE_FROM_ALL bench.cpp)
 target_link_libraries(fuzz_bench PUBLIC rdmatgt_sim)
 
 add_executable(fuzz_seeds EXCLUDE_FROM_ALL seeds.cpp)
-target_link_libraries(fuzz_seeds PRIVATE fuzz_bench rdmatgt_state)
+target_link_libraries(fuzz_seeds PRIVATE fuzz_bench rdmatgt_cluster rdmatgt_state)
 add_custom_target(fuzzers DEPENDS fuzz_seeds)
 
 function(rdmatgt_fuzzer name)
@@ -17,7 +17,7 @@ rdmatgt_fuzzer(srp fuzz_bench)
 rdmatgt_fuzzer(iser fuzz_bench)
 rdmatgt_fuzzer(iscsi fuzz_bench)
 rdmatgt_fuzzer(scsi fuzz_bench)
-rdmatgt_fuzzer(state rdmatgt_scsi rdmatgt_state)
+rdmatgt_fuzzer(state rdmatgt_cluster rdmatgt_state)
 rdmatgt_fuzzer(netlink rdmatgt_inspect)
 # The whole of rdmatgt_control would take minutes to instrument.
 rdmatgt_fuzzer(api rdmatgt_api rdmatgt_config)

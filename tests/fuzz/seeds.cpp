@@ -6,9 +6,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include "target/cluster/ledger.h"
 #include "target/iscsi/core/wire.h"
 #include "target/iscsi/iser/wire.h"
 #include "target/scsi/command_table.h"
+#include "target/scsi/notice.h"
 #include "target/srp/wire.h"
 #include "target/state/identities.h"
 #include "tests/fuzz/bench.h"
@@ -214,6 +216,13 @@ void add_texts(Corpus& corpus) {
   host_state.reservations = {{{{scsi::Protocol::kIscsi, "iqn.a,i,0x1", 1}, 7, true}},
                              scsi::ReservationType::kWriteExclusive};
   corpus.add_text("state", host_state.serialize());
+  const scsi::NexusId nexus = host_state.reservations.registrations[0].nexus;
+  corpus.add_text("state",
+                  scsi::Notice{nexus, {{{nexus, scsi::sense::kModeChanged}}, {nexus}}}.serialize());
+  const cluster::Ledger ledger{.revision = 1,
+                               .identity = {"5000000000000001", "s"},
+                               .members = {{.id = "a", .number = 1, .ports = {{}}}}};
+  corpus.add_text("state", ledger.serialize());
   state::Identities identities{.targets = {{"t", {"iqn.t", 1}}}, .port_ids = {{"iqn.t p", 1}}};
   identities.bind_volumes({{"a", {}, "one", 4096}, {"c", {}, "two", 8192}});
   corpus.add_text("state", identities.serialize());

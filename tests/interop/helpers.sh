@@ -135,5 +135,7 @@ expect_conformance() { # tcp|iser|srp FAMILY PATH...
 . "$PROJECT/tests/interop/configs.sh"
 # shellcheck source=tests/interop/disks.sh
 . "$PROJECT/tests/interop/disks.sh"
+# shellcheck source=tests/interop/gateways.sh
+. "$PROJECT/tests/interop/gateways.sh"
 # shellcheck source=tests/interop/growth.sh
 . "$PROJECT/tests/interop/growth.sh"

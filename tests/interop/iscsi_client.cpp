@@ -6,9 +6,14 @@
 //   iscsi_client INITIATOR URL hold SESSIONS
 //     Logs in up to that many times, prints how often it could and why not, and waits.
 //   iscsi_client INITIATOR URL reconnect TIMES
+//   iscsi_client INITIATOR URL send CDB [DATA]
+//     Sends one command, in hex, past any unit attention. It prints the status and the sense key,
+//     or for a good status "good" and what came back.
 //
+// With URLs joined by commas, the sessions take them in turn.
 // `count` and `hold` stay logged in until standard input ends.
 
+#include <fmt/core.h>
 #include <iscsi/iscsi.h>
 #include <iscsi/scsi-lowlevel.h>
 
@@ -19,9 +24,12 @@
 #include <iostream>
 #include <list>
 #include <memory>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "base/text.h"
 
 namespace {
 
@@ -32,12 +40,20 @@ constexpr int kBlockBytes = 512;
   std::_Exit(1);
 }
 
+std::string url_for(const std::string& urls, unsigned number) {
+  std::vector<std::string> each;
+  std::istringstream list(urls);
+  for (std::string url; std::getline(list, url, ',');) each.push_back(url);
+  return each.at(number % each.size());
+}
+
 class Session {
  public:
   // Sessions with the same number are one initiator port.
   Session(const std::string& initiator, const std::string& url, unsigned number)
       : context_(iscsi_create_context(initiator.c_str()), iscsi_destroy_context),
-        url_(iscsi_parse_full_url(context_.get(), url.c_str()), iscsi_destroy_url) {
+        url_(iscsi_parse_full_url(context_.get(), url_for(url, number).c_str()),
+             iscsi_destroy_url) {
     if (!url_) die(error());
     iscsi_set_isid_random(context_.get(), number, 0);
     iscsi_set_session_type(context_.get(), ISCSI_SESSION_NORMAL);
@@ -45,6 +61,8 @@ class Session {
   }
 
   bool log_in() { return iscsi_full_connect_sync(context_.get(), url_->portal, url_->lun) == 0; }
+  // It also asks nothing of the LUN.
+  bool log_in_quietly() { return iscsi_full_connect_sync(context_.get(), url_->portal, -1) == 0; }
   bool log_out() { return iscsi_logout_sync(context_.get()) == 0; }
   std::string error() const { return iscsi_get_error(context_.get()); }
 
@@ -70,6 +88,27 @@ class Session {
     if (task && task->status == SCSI_STATUS_GOOD) return true;
     if (!task || task->sense.key != SCSI_SENSE_MISCOMPARE) die(error());
     return false;
+  }
+
+  std::string send(rdmatgt::ByteVector cdb, rdmatgt::ByteVector out) {
+    iscsi_data data{out.size(), out.data()};
+    for (;;) {
+      const Task task(scsi_create_task(static_cast<int>(cdb.size()), cdb.data(),
+                                       out.empty() ? SCSI_XFER_READ : SCSI_XFER_WRITE,
+                                       out.empty() ? 4096 : static_cast<int>(out.size())),
+                      scsi_free_scsi_task);
+      if (!iscsi_scsi_command_sync(context_.get(), url_->lun, task.get(),
+                                   out.empty() ? nullptr : &data)) {
+        die(error());
+      }
+      if (task->status == SCSI_STATUS_GOOD) {
+        return "good " +
+               rdmatgt::to_hex({task->datain.data, static_cast<size_t>(task->datain.size)});
+      }
+      if (task->sense.key == SCSI_SENSE_UNIT_ATTENTION) continue;
+      return fmt::format("status {:#x}, key {:#x}", task->status,
+                         static_cast<int>(task->sense.key));
+    }
   }
 
  private:
@@ -137,8 +176,14 @@ int main(int argc, char** argv) {
     hold(words[0], words[1], std::stoi(words[3]));
   } else if (words.size() == 4 && words[2] == "reconnect") {
     reconnect(words[0], words[1], std::stoi(words[3]));
+  } else if ((words.size() == 4 || words.size() == 5) && words[2] == "send") {
+    Session session(words[0], words[1], 0);
+    if (!session.log_in_quietly()) die(session.error());
+    std::cout << session.send(rdmatgt::from_hex(words[3]).value(),
+                              rdmatgt::from_hex(words.size() == 5 ? words[4] : "").value())
+              << '\n';
   } else {
-    std::cerr << "usage: iscsi_client INITIATOR URL count|hold|reconnect NUMBER...\n";
+    std::cerr << "usage: iscsi_client INITIATOR URL count|hold|reconnect|send ARGUMENT...\n";
     return 2;
   }
   return 0;

@@ -43,5 +43,7 @@ on_peer() { # COMMAND...
 
 # shellcheck source=tests/lab/daemon.sh
 . "$PROJECT/tests/lab/daemon.sh"
+# shellcheck source=tests/lab/ceph.sh
+. "$PROJECT/tests/lab/ceph.sh"
 # shellcheck source=tests/lab/initiators.sh
 . "$PROJECT/tests/lab/initiators.sh"

@@ -5,7 +5,7 @@ test_lintian_has_no_error_or_warning() {
   lintian --fail-on error,warning "$SHARE"/packages/*.changes
 }
 
-test_only_the_gui_depends_on_qt_and_nothing_on_ceph() {
+test_only_the_gui_depends_on_qt_and_only_the_module_on_ceph() {
   local package depends
   for package in rdmatgt rdmatgt-cli; do
     depends=$(dpkg-deb --field "$SHARE/packages/$package"_*.deb Depends Recommends)
@@ -13,6 +13,7 @@ test_only_the_gui_depends_on_qt_and_nothing_on_ceph() {
     [[ ! $depends =~ qt|rbd|rados|ceph ]] || fail "$package needs: $depends"
   done
   expect_match "$(dpkg-deb --field "$SHARE"/packages/rdmatgt-gui_*.deb Depends)" libqt6charts6
+  expect_match "$(dpkg-deb --field "$SHARE"/packages/rdmatgt-rbd_*.deb Depends)" librbd1
 }
 
 test_the_packaged_gui_starts() {

@@ -64,6 +64,18 @@ Json to_json(const service::ServedVolume& volume) {
             {"thin", volume.config.thin && (!bytes || bytes->traits().can_deallocate)},
             {"limits", to_json(volume.config.limits)}};
   if (facts != nullptr && facts->free_bytes) json["free_bytes"] = *facts->free_bytes;
+  if (const auto& gateway = volume.open.gateway) {
+    json["stalled"] = volume.is_stalled;
+    const cluster::Ledger ledger = gateway->ledger();
+    for (const cluster::Member& member : ledger.members) {
+      const bool is_self = member.number == gateway->gateway();
+      json["gateways"].push_back(
+          {{"number", member.number},
+           {"host", member.host_name},
+           {"present", is_self ? gateway->client_for_io(false) != nullptr : member.present()},
+           {"self", is_self}});
+    }
+  }
   if (const auto failure = bytes ? bytes->sync_failure() : std::nullopt) {
     json["sync_failure"] = *failure;
   }
@@ -158,17 +170,19 @@ Reply portals(Parts& parts, Call&) {
 }
 
 Json to_json(const scsi::Registration& registration, const scsi::Reservations& reservations,
-             const access::Exports& exports) {
+             const scsi::Unit& unit, const access::Exports& exports) {
   const scsi::NexusId& nexus = registration.nexus;
   Json json{{"key", fmt::format("{:#018x}", registration.key)},
             {"holder", reservations.holds(nexus)},
             {"initiator", nexus.initiator_port},
             {"relative_port", nexus.relative_port}};
   for (const access::Target& target : exports.targets()) {
-    const auto port = std::ranges::find(target.port_ids, nexus.relative_port);
+    const auto port = std::ranges::find(target.port_ids, nexus.relative_port,
+                                        [&](uint16_t id) { return unit.shown(id); });
     if (port == target.port_ids.end()) continue;
     json["portal"] = exports.portals()[port - target.port_ids.begin()].name();
   }
+  if (unit.sharing() != nullptr) json["gateway"] = nexus.relative_port >> scsi::kLocalPortBits;
   const bool srp = nexus.protocol == scsi::Protocol::kSrp;
   const auto host = exports.identify(
       {.transport = srp ? config::Protocol::kSrp : config::Protocol::kIscsi,
@@ -187,16 +201,18 @@ Reply reservations(Parts& parts, Call& call) {
   for (const auto& [name, volume] : parts.service.volumes()) {
     const scsi::Reservations held = volume.unit->host_state().reservations;
     const auto reserver = volume.unit->reserved_by();
-    if (only ? *only != name : held.registrations.empty() && !reserver) continue;
+    const bool reserved = volume.unit->is_reserved();
+    if (only ? *only != name : held.registrations.empty() && !reserved) continue;
     Json json;
     json["volume"] = name;
     json["generation"] = held.generation;
     json["persistent"] = held.persist;
     if (held.type != scsi::ReservationType::kNone) json["type"] = to_string(held.type);
-    if (reserver) json["reserved_by"] = reserver->initiator_port;
+    if (reserved)
+      json["reserved_by"] = reserver ? reserver->initiator_port : "a host of another gateway";
     Json& registrations = json["registrations"] = Json::array();
     for (const scsi::Registration& each : held.registrations) {
-      registrations.push_back(to_json(each, held, *parts.service.exports()));
+      registrations.push_back(to_json(each, held, *volume.unit, *parts.service.exports()));
     }
     list.push_back(std::move(json));
   }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/edit.h"
+#include "config/rbd_path.h"
 #include "config/spelling.h"
 #include "target/control/methods/changes.h"
 #include "target/service/store_jobs.h"
@@ -25,6 +26,9 @@ void set_options(config::Volume& volume, const Params& params) {
   assign(volume.write_cache, params.flag("write_cache"));
   assign(volume.thin, params.flag("thin"));
   assign(volume.read_only, params.flag("read_only"));
+  assign(volume.ceph_conf, params.text("ceph_conf"));
+  assign(volume.ceph_keyring, params.text("ceph_keyring"));
+  if (const auto user = params.text("ceph_user")) volume.ceph_user = config::bare_ceph_user(*user);
 }
 
 config::Volume volume_from(const Params& params) {
@@ -69,7 +73,9 @@ Planned add(Parts& parts, Call& call, Change change, Json& extra) {
     }
     return require_store(next, name);
   };
-  return by_editing<add_and_export>(parts, call, std::move(change), extra);
+  const service::Place place = service::Place::of(volume_from(call.params));
+  co_await service::look_ahead(parts.service, change, name, place);
+  co_return co_await by_editing<add_and_export>(parts, call, std::move(change), extra);
 }
 
 Result<> update(config::Config& config, const Params& params) {
@@ -100,12 +106,35 @@ Planned adopt(Parts& parts, Call& call, Change change, Json&) {
       return fail("the configuration sets the identity of volume {}; remove its wwn and serial",
                   name);
     }
+    if (renew && next.at(name).sight.shared_identity &&
+        next.at(name).identity.wwn == (*volume)->identity.wwn) {
+      return fail("all gateways of volume {} show one identity; for a new one, clone it", name);
+    }
     plan.changes.push_back(service::volume_change(
         name, "store", to_string((*volume)->state),
         renew ? "adopted with a new identity" : "adopted with its identity"));
     return require_store(next, name);
   };
   co_return co_await parts.service.change(std::move(change));
+}
+
+// An image has its snapshots within it, and its clones on its own cluster.
+Result<std::string> path_of_copy(const std::string& original, const std::string& clone,
+                                 const std::optional<std::string>& wanted, std::time_t now) {
+  const bool is_image = config::is_rbd_path(original);
+  const std::string stamp = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(now));
+  const std::filesystem::path path = wanted.value_or(
+      clone.empty()
+          ? original + (is_image ? "@" + stamp : "." + stamp + ".snap")
+          : (std::filesystem::path(original).parent_path() / (clone + (is_image ? "" : ".img")))
+                .string());
+  if (is_image && clone.empty() && !path.string().starts_with(original + "@")) {
+    return fail("a snapshot of this volume is named {}@NAME", original);
+  }
+  if (is_image != config::is_rbd_path(path.string())) {
+    return fail("{} and its copy must both be files, or both be on Ceph", original);
+  }
+  return path.lexically_normal();
 }
 
 Result<std::vector<service::Copy>> copies_from(const service::Service& service,
@@ -115,14 +144,11 @@ Result<std::vector<service::Copy>> copies_from(const service::Service& service,
   for (const Params& each : params.objects("volumes")) {
     const auto volume = service.find_volume(*each.text("name"));
     if (!volume) return pass_on(volume);
-    const std::filesystem::path original = (*volume)->config.path;
     const std::string clone = each.text("clone").value_or("");
     if (each.text("clone") && !config::parse_name(clone)) return pass_on(config::parse_name(clone));
-    const std::filesystem::path path = each.text("path").value_or(
-        clone.empty()
-            ? fmt::format("{}.{:%Y%m%dT%H%M%SZ}.snap", original.string(), fmt::gmtime(now))
-            : (original.parent_path() / (clone + ".img")).string());
-    copies.push_back({(*volume)->config.name, path.lexically_normal(), clone});
+    const auto path = path_of_copy((*volume)->config.path, clone, each.text("path"), now);
+    if (!path) return pass_on(path);
+    copies.push_back({(*volume)->config.name, *path, clone});
   }
   return copies;
 }
@@ -200,7 +226,7 @@ Planned clear_reservations(Parts& parts, Call& call, Change change, Json&) {
       [](const scsi::Unit& unit) -> std::string {
         const size_t count = unit.host_state().reservations.registrations.size();
         if (count > 0) return fmt::format("{} registered", count);
-        return unit.reserved_by() ? "reserved" : "";
+        return unit.is_reserved() ? "reserved" : "";
       },
       [](scsi::Unit& unit, Executor& here) { return unit.clear_reservations(here); }};
   return clear(parts, std::move(change), *call.params.text("volume"), kReservations);
@@ -217,7 +243,10 @@ void add_volume_methods(Parts& parts) {
   const std::vector<P> options{{"block_bytes", P::kNumber, P::kOptional, 512, 4096},
                                {"write_cache", P::kFlag},
                                {"thin", P::kFlag},
-                               {"read_only", P::kFlag}};
+                               {"read_only", P::kFlag},
+                               {"ceph_conf", P::kPath},
+                               {"ceph_user"},
+                               {"ceph_keyring", P::kPath}};
   const std::vector<P> exports{
       {"hosts", P::kTexts}, {"target"}, {"lun", P::kNumber, P::kOptional, 0, config::kLunMax}};
   const auto volumes = [](std::vector<P> members) {

@@ -37,6 +37,7 @@ Async<Outcome> verify(Command& command);
 Async<Outcome> write_and_verify(Command& command);
 Async<Outcome> or_write(Command& command);
 Async<Outcome> compare_and_write(Command& command);
+uint32_t compare_and_write_blocks_max(const Command& command);
 
 // provisioning.cpp
 Async<Outcome> write_same(Command& command);
@@ -44,8 +45,8 @@ Async<Outcome> unmap(Command& command);
 Async<Outcome> get_lba_status(Command& command);
 
 // reserve.cpp
-Outcome reserve_unit(Command& command);
-Outcome release_unit(Command& command);
+Async<Outcome> reserve_unit(Command& command);
+Async<Outcome> release_unit(Command& command);
 Outcome persistent_reserve_in(Command& command);
 Async<Outcome> persistent_reserve_out(Command& command);
 

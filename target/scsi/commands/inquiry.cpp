@@ -52,8 +52,9 @@ void put_identification(const Command& command, ParameterData& page) {
   const std::string_view serial = std::string_view(identity.serial).substr(0, 244);
   put(kBinary, kOfUnit, kNaa, ParameterData().put(identity.naa));
   put(kAscii, kOfUnit, kT10, ParameterData().text(kVendor, 8).put(text_bytes(serial)));
-  put(kBinary, kOfPort, kRelativePort, ParameterData().put<4>(port.relative_id));
-  put(kBinary, kOfPort, kPortGroup, ParameterData().put<4>(port.group));
+  put(kBinary, kOfPort, kRelativePort,
+      ParameterData().put<4>(command.unit().shown(port.relative_id)));
+  put(kBinary, kOfPort, kPortGroup, ParameterData().put<4>(command.unit().shown(port.group)));
   const std::string port_name = fmt::format("{},t,0x{:04x}", port.target_name, port.relative_id);
   put(kUtf8, kOfPort, kName, ParameterData().terminated_text(port_name));
   put(kUtf8, kOfTarget, kName, ParameterData().terminated_text(port.target_name));
@@ -93,7 +94,7 @@ void put_third_party_copy(const Command& command, ParameterData& page) {
 void put_block_limits(const Command& command, ParameterData& page) {
   const uint32_t physical_blocks = kPhysicalBlockBytes / command.block_bytes();
   page.put<1>(0x01);  // WRITE SAME needs a count.
-  page.put<1>(kCompareAndWriteBlocksMax).put<2>(physical_blocks);
+  page.put<1>(compare_and_write_blocks_max(command)).put<2>(physical_blocks);
   // No optimal length: Linux would align partitions and size its read-ahead by it.
   page.put<4>(kTransferBytesMax / command.block_bytes()).zeros(8);
   if (command.state().thin) {

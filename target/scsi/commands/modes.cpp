@@ -164,11 +164,12 @@ Async<Outcome> mode_select(Command& command) {
   if (!outcome.good()) co_return outcome;
   Bytes list = command.buffer(list_bytes);
   outcome = skip_header(command, is_short, list);
-  if (outcome.good()) outcome = command.begin_disk();
+  if (outcome.good()) outcome = command.begin_change();
   if (!outcome.good()) co_return outcome;
 
   bool must_flush = false;
-  const Unit::Edit edit = [&](HostState& state, ReservationEffects&) {
+  const Unit::Edit edit = [&](HostState& state, ReservationEffects&) -> Outcome {
+    if (command.task().aborted()) return Status::kTaskAborted;
     const Outcome applied = apply_pages(command.view().refresh(), list, state.modes);
     // Also where nothing changes: an earlier attempt may have been aborted before its flush.
     must_flush = !state.modes.write_cache || state.modes.write_protect;

@@ -52,8 +52,8 @@ Async<Outcome> fill_range(Command& command, Range range, const ByteVector& block
     if (command.is_limited()) outcome = co_await command.pace(piece.length);
     if (outcome.good()) outcome = begin_write(command, piece);
     if (!outcome.good()) co_return outcome;
-    const IoStatus status =
-        co_await command.volume().write(command.executor(), at, command.buffer(piece.length));
+    const IoStatus status = co_await command.volume().fill(
+        command.executor(), at, command.buffer(piece.length), block.size());
     if (status != IoStatus::kOk) co_return write_outcome(status);
   }
   co_return outcome;

@@ -186,11 +186,19 @@ Async<Outcome> or_write(Command& command) {
   co_return outcome;
 }
 
+uint32_t compare_and_write_blocks_max(const Command& command) {
+  const auto& volume = command.unit().volume();
+  return volume && volume->traits().shared ? volume::kSectorBytes / command.block_bytes()
+                                           : kCompareAndWriteBlocksMax;
+}
+
 Async<Outcome> compare_and_write(Command& command) {
-  static_assert(kCompareAndWriteBlocksMax == 255, "the CDB's field is the only check");
   const BlockRange blocks{load_be<8>(command.cdb(), 2), command.cdb()[13], 13};
   const Range range = blocks.in_bytes(command.block_bytes());
-  if (command.task().out_bytes != 2 * range.length) co_return invalid_cdb_field(13);
+  if (command.task().out_bytes != 2 * range.length ||
+      blocks.blocks > compare_and_write_blocks_max(command)) {
+    co_return invalid_cdb_field(13);
+  }
   Outcome outcome = check_transfer(command, blocks);
   if (!outcome.good() || range.length == 0) co_return outcome;
   outcome = co_await command.receive(command.plan_write(2 * range.length));

@@ -49,7 +49,8 @@ Outcome report_target_port_groups(Command& command) {
   const uint8_t format = command.cdb()[1] >> 5;
   if (format > 1) return invalid_cdb_field(1);
   std::map<uint16_t, std::vector<const TargetPort*>> groups;
-  for (const TargetPort& port : *command.view().grant.ports) {
+  const auto all_ports = command.unit().all_ports(*command.view().grant.ports);
+  for (const TargetPort& port : all_ports) {
     if (groups[port.group].size() < kPortsInGroupMax) groups[port.group].push_back(&port);
   }
 

@@ -64,7 +64,7 @@ Outcome parse_move(const Command& command, Bytes list, ReservationRequest& reque
   request.persist = (list[17] & 0x01) != 0;
   const uint32_t id_bytes = load_be<4>(list, 20);
   if (id_bytes > list.size() - kBasicListBytes) return sense::kParameterListLength;
-  const auto& ports = *command.view().grant.ports;
+  const auto ports = command.unit().all_ports(*command.view().grant.ports);
   const auto port = std::ranges::find(ports, load_be<2>(list, 18), &TargetPort::relative_id);
   Bytes id = list.subspan(kBasicListBytes, id_bytes);
   if (port == ports.end() || !take_transport_id(command.unit(), id, {*port}, request.others)) {
@@ -81,8 +81,8 @@ Outcome parse_list(const Command& command, Bytes list, ReservationRequest& reque
   const bool all_ports = (list[20] & 0x04) != 0;
   request.persist = (list[20] & 0x01) != 0;
 
-  std::vector<TargetPort> ports = {command.grant().port};
-  if (all_ports) ports = *command.view().grant.ports;
+  std::vector<TargetPort> ports = {command.unit().shown(command.grant().port)};
+  if (all_ports) ports = command.unit().all_ports(*command.view().grant.ports);
   const NexusId& sender = request.nexus;
   for (const TargetPort& port : ports) {
     if (port.protocol != sender.protocol || port.relative_id == sender.relative_port) continue;
@@ -142,19 +142,23 @@ Outcome check_plain_reserve(const Command& command) {
 
 }  // namespace
 
-Outcome reserve_unit(Command& command) {
-  const Outcome checked = check_plain_reserve(command);
-  return checked.good() ? command.unit().reserve(command.view().nexus) : checked;
+Async<Outcome> reserve_unit(Command& command) {
+  Outcome outcome = check_plain_reserve(command);
+  if (!outcome.good()) co_return outcome;
+  outcome = co_await command.unit().reserve(command.executor(), command.view().nexus);
+  co_return outcome;
 }
 
-Outcome release_unit(Command& command) {
-  if ((command.cdb()[1] & 0x1f) != 0) return invalid_cdb_field(1);
-  return command.unit().release(command.view().nexus);
+Async<Outcome> release_unit(Command& command) {
+  if ((command.cdb()[1] & 0x1f) != 0) co_return invalid_cdb_field(1);
+  const Outcome outcome = command.unit().release(command.view().nexus);
+  const bool told = co_await command.unit().drop_idle_claim(command.executor());
+  co_return told ? outcome : Status::kBusy;
 }
 
 Outcome persistent_reserve_in(Command& command) {
   enum ServiceAction : uint8_t { kReadKeys, kReadReservation, kCapabilities, kFullStatus };
-  if (command.unit().reserved_by()) return Status::kReservationConflict;
+  if (command.unit().is_reserved()) return Status::kReservationConflict;
   const Reservations state = command.unit().host_state().reservations;
   const uint8_t action = command.cdb()[1] & 0x1f;
   const uint32_t allocation_bytes = load_be<2>(command.cdb(), 7);
@@ -182,7 +186,7 @@ Async<Outcome> persistent_reserve_out(Command& command) {
   const Bytes cdb = command.cdb();
   ReservationRequest request;
   request.action = static_cast<Action>(cdb[1] & 0x1f);
-  request.nexus = command.nexus_id();
+  request.nexus = command.unit().shown(command.nexus_id());
   // The scope is in the top bits, and only the whole unit, 0, exists.
   if (is_reservation_type(cdb[2])) request.type = static_cast<ReservationType>(cdb[2]);
   const bool needs_type = request.action == Action::kReserve || request.action == Action::kRelease;
@@ -199,13 +203,13 @@ Async<Outcome> persistent_reserve_out(Command& command) {
 
   Outcome outcome = co_await command.receive(list_bytes);
   if (outcome.good()) outcome = parse_list(command, command.buffer(list_bytes), request);
-  if (outcome.good()) outcome = command.begin_disk();
+  if (outcome.good()) outcome = command.begin_change();
   if (!outcome.good()) co_return outcome;
 
   bool changed = false;
   const Unit::Edit edit = [&](HostState& state, ReservationEffects& effects) -> Outcome {
     if (command.task().aborted()) return Status::kTaskAborted;
-    if (command.unit().reserved_by()) return Status::kReservationConflict;
+    if (command.unit().is_reserved()) return Status::kReservationConflict;
     const Reservations before = state.reservations;
     if (command.view().grant.read_only && affects_others(request, before)) {
       return sense::kWriteProtected;

@@ -60,6 +60,8 @@ expect_no_error_from() { # FAULT_AND_ITS_MENDING
   echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
   ip link add lab1 link lab0 up type macvlan
   ip address add 198.51.100.1/24 dev lab1
+  # It would claim the address of the interface above it too.
+  rdma link delete rxe0
   rdma link add rxe1 type rxe netdev lab1
   on_peer ip address replace 198.51.100.2/24 dev lab0
   on_peer ip neighbour flush dev lab0

@@ -4,7 +4,7 @@
 start_multipathd() { # [DEFAULT...]
   modprobe -a dm_multipath dm_service_time dm_round_robin scsi_dh_alua
   printf '%s\n' 'defaults {' 'find_multipaths no' 'polling_interval 1' 'max_polling_interval 1' \
-    'no_path_retry queue' 'failback immediate' 'fast_io_fail_tmo 1' "$@" '}' >/etc/multipath.conf
+    'no_path_retry queue' 'failback immediate' "fast_io_fail_tmo ${FAIL_AFTER:-1}" "$@" '}' >/etc/multipath.conf
   rm -rf /etc/multipath/* /run/udev
   # Only the rules that name disks and maps, since every rule costs time under emulation.
   mkdir -p rules

@@ -35,6 +35,24 @@ std::string example(const std::string& name) {
 
 TEST(Load, AnEmptyFileOffersNothing) { EXPECT_EQ(loaded(""), Config{}); }
 
+TEST(Load, AnImageIsNamedByItsPoolAndTakesCephsKeys) {
+  const Volume volume =
+      loaded(
+          R"(volume.a = { path = "rbd:pool/space/a", ceph_user = "client.gw", ceph_conf = "c" })")
+          .volumes.at(0);
+  EXPECT_EQ(volume.path, "rbd:pool/space/a");
+  EXPECT_EQ(volume.ceph_user, "gw");
+  EXPECT_EQ(volume.ceph_conf, "/etc/t/c");
+  for (const auto& [keys, advice] : {std::pair{R"(path = "rbd:a")", "rbd:POOL/IMAGE"},
+                                     {R"(path = "rbd://pool/a")", "rbd:POOL/IMAGE"},
+                                     {R"(path = "rbd:pool/a:id=gw")", "ceph_user"},
+                                     {R"(path = "rbd:pool/a@monday")", "rbd clone"},
+                                     {R"(path = "pool/a", ceph_user = "gw")", "remove the key"}}) {
+    EXPECT_NE(complaint(fmt::format("volume.a = {{ {} }}", keys)).find(advice), std::string::npos)
+        << keys;
+  }
+}
+
 TEST(Load, EveryExampleLoadsAndSurvivesBeingWrittenOut) {
   size_t count = 0;
   for (const auto& file : std::filesystem::directory_iterator(EXAMPLES_DIR)) {
