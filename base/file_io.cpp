@@ -16,7 +16,15 @@ constexpr unsigned kCompletionEntries = 4096;
 constexpr size_t kInlineWriteBytesPerPass = 32 * kKiB;
 // A longer queue is the work of many hosts, and would only go cold in the CPU's cache.
 constexpr size_t kShortQueue = 32;
+constexpr size_t kLargeBytesPerPass = kMiB;
 constexpr Duration kDistrust = std::chrono::seconds(2);
+
+void move_share(List<FileTransfer>& from, List<FileTransfer>& to) {
+  for (size_t bytes = 0; !from.empty() && bytes < kLargeBytesPerPass;
+       bytes += to.back().data.size()) {
+    to.splice(to.end(), from, from.begin());
+  }
+}
 
 }  // namespace
 
@@ -68,6 +76,7 @@ FileIo::~FileIo() {
 
 bool FileIo::has_work() const {
   if (!inline_.empty() || !for_ring_.empty() || !ended_.empty() || in_call_ != nullptr) return true;
+  if (!large_inline_.empty() || !large_for_ring_.empty()) return true;
   return on_ring_ > 0 &&
          (io_uring_cq_ready(ring_.get()) > 0 || io_uring_sq_ready(ring_.get()) > 0 ||
           io_uring_cq_has_overflow(ring_.get()));
@@ -79,6 +88,8 @@ bool FileIo::start_queued() {
     std::exchange(in_call_, nullptr)->stalls->note_stall();
     ++counters_.stalls;
   }
+  move_share(large_inline_, inline_);
+  move_share(large_for_ring_, for_ring_);
   if (ring_) submit_to_ring();
   const size_t budget = inline_.size() <= kShortQueue ? kInlineWriteBytesPerPass : SIZE_MAX;
   for (size_t written = 0; !inline_.empty() && written < budget;) {

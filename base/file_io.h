@@ -50,9 +50,13 @@ class FileIo {
   ~FileIo();
 
   // For what the page cache should finish at once: a plain system call on the loop's own thread.
-  void queue_inline(FileTransfer& transfer) { inline_.push_back(transfer); }
+  void queue_inline(FileTransfer& transfer) {
+    (is_large(transfer) ? large_inline_ : inline_).push_back(transfer);
+  }
   // Needs has_ring().
-  void queue_on_ring(FileTransfer& transfer) { for_ring_.push_back(transfer); }
+  void queue_on_ring(FileTransfer& transfer) {
+    (is_large(transfer) ? large_for_ring_ : for_ring_).push_back(transfer);
+  }
   bool has_ring() const { return ring_ != nullptr; }
   // Why there is no ring; empty if there is one.
   const std::string& ring_problem() const { return ring_problem_; }
@@ -73,6 +77,8 @@ class FileIo {
   void finish_ended();
 
  private:
+  // A pass takes only a few of these, so that small commands of other hosts can go between.
+  static bool is_large(const FileTransfer& transfer) { return transfer.data.size() >= 128 * kKiB; }
   void submit_to_ring();
 
   EventLoop& loop_;
@@ -83,6 +89,8 @@ class FileIo {
   unsigned on_ring_ = 0;
   List<FileTransfer> inline_;
   List<FileTransfer> for_ring_;
+  List<FileTransfer> large_inline_;
+  List<FileTransfer> large_for_ring_;
   List<FileTransfer> ended_;
   FileTransfer* in_call_ = nullptr;
   Counters counters_;
