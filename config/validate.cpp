@@ -29,7 +29,7 @@ class UniqueKey {
     const auto [owner, is_new] = owners_.emplace(value, &table);
     if (is_new) return;
     const auto [first, second] = std::minmax(
-        owner->second, &table, [](const Node* a, const Node* b) { return a->line < b->line; });
+        {owner->second, &table}, [](const Node* a, const Node* b) { return a->line < b->line; });
     findings.add(line_of(*second, key_), "{0} {1} has the same {2} as {0} {3} on line {4}; {5}",
                  section_, second->key, key_, first->key, line_of(*first, key_), advice_);
   }

@@ -188,15 +188,15 @@ Async<bool> Gateway::change_ledger(Executor& here, const std::function<void(Ledg
 }
 
 // A peer that does not answer drops out of the ledger when the keeper expels it.
-bool Gateway::await_everyone(Client& connection, uint64_t revision) {
-  for (Duration delay = 1ms; revision > 0 && client().get() == &connection;
+bool Gateway::await_everyone(Client& client, uint64_t revision) {
+  for (Duration delay = 1ms; revision > 0 && this->client().get() == &client;
        delay = std::min<Duration>(2 * delay, 100ms)) {
-    auto answers = call_roll(connection, revision);
+    auto answers = call_roll(client, revision);
     if (!answers) return false;
     const auto is_done = [&](uint64_t instance) {
       return (*answers)[instance].applied >= revision;
     };
-    if (is_done(connection.instance()) &&
+    if (is_done(client.instance()) &&
         std::ranges::all_of(ledger().members, [&](const Member& member) {
           return !member.present() || is_done(member.instance);
         })) {

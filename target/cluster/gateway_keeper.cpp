@@ -153,22 +153,22 @@ Result<> Gateway::publish_wishes() {
   return edit_ledger(*client_, grant).map([](const Ledger&) {});
 }
 
-Result<> Gateway::adopt(const Ledger& next) {
+Result<> Gateway::adopt(const Ledger& ledger) {
   const auto unit = unit_.lock();
-  if (!unit || next.revision == seen_) return {};
-  if (next.expulsions != ledger_.expulsions) {
+  if (!unit || ledger.revision == seen_) return {};
+  if (ledger.expulsions != ledger_.expulsions) {
     if (auto learnt = client_->learn_blocklist(); !learnt) return learnt;
   }
-  auto interruption = unit->adopt(next.state);
+  auto interruption = unit->adopt(ledger.state);
   if (!interruption) return fail("the image's ledger is damaged: {}", interruption.error().message);
-  interruption->drains_writes = !paused_.exchange(next.is_paused()) && next.is_paused();
-  has_peers_ = std::ranges::any_of(next.members, [this](const Member& member) {
+  interruption->drains_writes = !paused_.exchange(ledger.is_paused()) && ledger.is_paused();
+  has_peers_ = std::ranges::any_of(ledger.members, [this](const Member& member) {
     return member.present() && member.number != number_;
   });
   if (!interruption->empty()) interrupt(unit, std::move(*interruption));
   const std::lock_guard lock(mutex_);
-  ledger_ = next;
-  seen_ = next.revision;
+  ledger_ = ledger;
+  seen_ = ledger.revision;
   if (interruptions_ == 0) applied_ = seen_;
   return {};
 }

@@ -83,9 +83,12 @@ Result<bool> exists(const Place& place, const OpenStore& beside) {
 }
 
 Result<> create(const Place& place, uint64_t size_bytes) {
-  return parse(place)
-      .and_then([](const Named& named) { return cluster::connect(named.address); })
-      .and_then([&](const auto& client) { return client->create_image(size_bytes); });
+  const auto named = parse(place);
+  if (!named) return pass_on(named);
+  if (!named->snapshot.empty()) return fail("{} names a snapshot; leave out the @", place.path);
+  return cluster::connect(named->address).and_then([&](const auto& client) {
+    return client->create_image(size_bytes);
+  });
 }
 
 Result<> copy(cluster::Gateway& gateway, const Place& to) {

@@ -4,7 +4,8 @@
 declare -A gateway_pid gateway_port
 
 on_gateway() { # NAME COMMAND...
-  DAEMON_LOG=$WORK/$1/rdmatgtd.log WORK=$WORK/$1 ISCSI_PORT=${gateway_port[$1]} "${@:2}"
+  local home=$WORK/$1
+  DAEMON_LOG=$home/rdmatgtd.log WORK=$home ISCSI_PORT=${gateway_port[$1]} "${@:2}"
 }
 
 gateway_config() { # PROTOCOL...

@@ -26,11 +26,10 @@ visit() {
 load_for() { # SECONDS DISK...
   local end=$((SECONDS + $1))
   start_load "${@:2}"
-  visit
-  visit
-  while ((SECONDS < end)); do
-    sleep 2
+  # The pools of commands and coroutines grow until each thread has seen its busiest moment.
+  while ((SECONDS < end || VISITS < 10)); do
     visit
+    ((VISITS % 20 != 0)) || report
   done
   finish_load
   # Idle transfer buffers are given back, so what is left can be compared.

@@ -23,7 +23,9 @@ write_block() { send "$1" "$2" 2a000000000000000100 "$(block_of "$3")"; } # HOST
 
 read_block() { send "$1" "$2" 28000000000000000100; } # HOST GATEWAY
 
-writes() { [[ $(write_block "$@") == 'good ' ]]; }
+answers() { [[ $("${@:2}") == "$1"* ]]; } # BEGINNING COMMAND...
+
+writes() { answers good write_block "$@"; }
 
 reserve_out() { # HOST GATEWAY ACTION TYPE KEY OTHER_KEY
   expect_equal "$(send "$1" "$2" "5f0${3}0${4}00000000001800" "$(printf '%016x%016x%016x' "$5" "$6" 0)")" 'good '
@@ -96,7 +98,7 @@ overwrite_a_held_write() { # COMMAND_THAT_LETS_IT_GO...
   wait_until writes one b bb
   "$@"
   on_gateway a wait_until log_has_line_with 'connects anew'
-  wait_until eval '[[ $(read_block one a) == good* ]]'
+  wait_until answers good read_block one a
   read_block one b | cut -c6-7
 }
 
@@ -151,7 +153,7 @@ expect_a_lost_cluster_to_hold_up_nothing_else() {
   expect_match "$(on_gateway a ctl volumes)" 'db +stalled'
   on_gateway a ctl volume resize local 16M
   expect_match "$(iscsi-readcapacity16 "$(on_gateway a lun_url iscsi 1)")" 'Total size:16777216'
-  wait_until eval '[[ $(write_block one a 33) == "status 0x2, key 0x2" ]]'
+  wait_until answers 'status 0x2, key 0x2' write_block one a 33
   kill -CONT "$OSD_PID" "$MONITOR_PID"
   wait_until writes one a 33
   on_gateway a expect_log 'volume db is online'
@@ -217,4 +219,28 @@ test_long_a_clone_exchanges_and_discards_and_large_blocks_offer_no_exchange() {
   expect_equal "$(read_block one 0)" "good $old"
   expect_equal "$(send one 1 1201b0000600) $(send one 2 1201b0000600)" 'good 00b0003c0101 good 00b0003c0100'
   expect_equal "$(send one 2 $compare_and_write "$(printf '%016384d' 0)")" 'status 0x2, key 0x5'
+}
+
+test_long_a_damaged_ledger_and_a_copied_gateway_are_refused_by_name() {
+  local ledger
+  start_ceph_with_an_image 64M
+  configure_gateway a iscsi
+  start_gateway a
+  on_gateway a expect_refusal 'names a snapshot' ctl volume create odd rbd:rbd/odd@one --size 8M
+  ledger=$(rados -p rbd ls | grep ^rdmatgt)
+  rados -p rbd get "$ledger" saved
+  head -c 99 saved | rados -p rbd put "$ledger" -
+  on_gateway a expect_log 'ledger is damaged'
+  expect_equal "$(write_block one a 11)" 'status 0x8, key 0x0'
+  expect_equal "$(rados -p rbd get "$ledger" - | wc -c)" 99
+  rados -p rbd put "$ledger" saved
+  wait_until writes one a 11
+
+  configure_gateway b iscsi
+  cp -r a/state b/
+  on_gateway b start_rdmatgtd b/rdmatgt.toml
+  DAEMON_PID=''
+  on_gateway b expect_log 'same gateway ID.*gateway.state'
+  expect_match "$(write_block one b 22)" ^status
+  writes one a 33
 }

@@ -115,6 +115,9 @@ TEST(Load, ReadsEveryKey) {
                                           true,
                                           "5000c500a1b2c3d4",
                                           "S1",
+                                          {},
+                                          {},
+                                          {},
                                           {1000, 100'000'000}}));
   EXPECT_EQ(config.hosts.at(0), (Host{"h",
                                       {"iqn.2027-01.test:h"},
