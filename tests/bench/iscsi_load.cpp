@@ -37,6 +37,7 @@ Connects to 127.0.0.1 and overwrites the LUN. Prints commands a second, MB/s, an
   idle              log in, print "idle", and wait
 
   digests           use CRC32C for headers and data
+  sleep             wait for answers asleep, where the target needs this processor too
   sessions=N        run N sessions, each at that depth
   rival=LUN,MODE,BYTES,DEPTH    run this beside them, and leave it out of the figures
 )";
@@ -67,6 +68,7 @@ struct Plan {
   uint64_t span_bytes = 0;
   unsigned sessions = 1;
   bool digests = false;
+  bool sleeps = false;
 };
 
 Job parse_job(std::istream& words, uint64_t span_bytes) {
@@ -104,6 +106,8 @@ Plan parse_plan(const std::vector<std::string>& words) {
     std::ranges::replace(value, ',', ' ');
     if (words[i] == "digests") {
       plan.digests = true;
+    } else if (words[i] == "sleep") {
+      plan.sleeps = true;
     } else if (words[i].starts_with("sessions=")) {
       plan.sessions = std::stoul(value);
     } else if (std::istringstream rival(value); words[i].starts_with("rival=")) {
@@ -169,6 +173,10 @@ class Stream {
     return more() || idle_tags_.size() < job_.depth;
   }
 
+  void sleep() {
+    if (idle_tags_.empty()) session_.wire().sleep();
+  }
+
  private:
   void submit() {
     const uint64_t slot = fills_ ? issued_++ : random_() % slots_;
@@ -221,6 +229,7 @@ void run_streams(const Plan& plan) {
     const bool in_time = Clock::now() - start < plan.duration;
     busy = false;
     for (Stream& stream : streams) busy |= stream.advance(in_time);
+    if (busy && plan.sleeps) streams.front().sleep();
   }
   latencies.report(plan.job.bytes, Clock::now() - start);
 }

@@ -84,6 +84,12 @@ bool LoadConnection::has_pdu() const {
   return have >= kHeaderBytes && have >= pdu_bytes(data_length(&in_[in_begin_]));
 }
 
+void LoadConnection::sleep() const {
+  const bool sending = out_begin_ < out_end_ || unsealed_bytes_ > 0;
+  pollfd ready{fd_, static_cast<short>(sending ? POLLIN | POLLOUT : POLLIN), 0};
+  poll(&ready, 1, 10);
+}
+
 bool LoadConnection::exchange() {
   send_queued();
   return read_available();

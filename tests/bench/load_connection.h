@@ -39,6 +39,8 @@ class LoadConnection {
   bool has_pdu() const;
   // Sends and reads once, without waiting. Says whether anything came.
   bool exchange();
+  // Until exchange() can do something, or for a moment.
+  void sleep() const;
 
  private:
   size_t pdu_bytes(uint32_t data_bytes) const;
