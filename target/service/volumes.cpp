@@ -299,7 +299,7 @@ Async<Result<std::string>> Volumes::gateway_id() {
   if (!record->loaded().contents.empty()) co_return record->loaded().contents;
   ByteVector bytes(16);
   fill_random(bytes);
-  const std::string id = to_hex(bytes);
+  std::string id = to_hex(bytes);
   const Result<> saved = co_await record->save(here_, id);
   co_return saved.map([&] { return id; });
 }

@@ -239,7 +239,6 @@ test_long_a_damaged_ledger_and_a_copied_gateway_are_refused_by_name() {
   configure_gateway b iscsi
   cp -r a/state b/
   on_gateway b start_rdmatgtd b/rdmatgt.toml
-  DAEMON_PID=''
   on_gateway b expect_log 'same gateway ID.*gateway.state'
   expect_match "$(write_block one b 22)" ^status
   writes one a 33
