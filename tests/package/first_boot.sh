@@ -112,6 +112,8 @@ test_a_volume_anywhere_needs_only_permissions() {
   done
 }
 
+touch_disk() { dd if="$1" of=/dev/null bs=4k count=1 iflag=direct status=none; }
+
 has_size() { [[ $(blockdev --getsize64 "$1") == "$2" ]]; }
 
 test_the_host_follows_new_luns_and_sizes() {

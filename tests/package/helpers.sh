@@ -64,5 +64,3 @@ follow_advice() { # REGEX SCRIPT
   expect_match "$refusal" "$1"
   as_admin "$(cut -d\` -f2 <<<"$refusal")"
 }
-
-touch_disk() { dd if="$1" of=/dev/null bs=4k count=1 iflag=direct status=none; }

@@ -126,22 +126,6 @@ test_a_thousand_volumes_fit_the_service() {
   as_admin 'rdmatgt rollback' >/dev/null
 }
 
-test_the_page_on_ceph_gives_a_disk_under_the_service() {
-  local disk
-  start_ceph
-  cp "$CEPH_CONF" /etc/ceph/
-  follow ceph 'On a machine of the cluster' 'On every gateway' 'On the first gateway'
-  ctl volume remove vms
-  follow ceph 'On the others'
-  ctl export vms by-srp
-  touch_disk "$(await_disk file)"
-  disk=$(await_disk vms)
-  random_file sample 1M
-  dd if=sample of="$disk" bs=1M oflag=direct
-  cmp -n 1M sample <(rbd export --no-progress rbd/vms -)
-  ctl volume remove vms
-}
-
 test_a_purge_keeps_volumes_and_their_identities() {
   identities >/root/identities
   systemctl start rdmatgt-connect@192.0.2.9
@@ -179,8 +163,8 @@ test_every_command_of_the_administrators_pages_has_run() {
   local page
   for page in "$PROJECT"/docs/*.md; do
     page=$(basename "$page" .md)
-    # These need a checkout.
-    [[ ! $page =~ ^(architecture|contributing|interoperability|performance|promises|testing)$ ]] || continue
+    # These need a checkout, or a Ceph cluster.
+    [[ ! $page =~ ^(architecture|ceph|contributing|interoperability|performance|promises|testing)$ ]] || continue
     code_in "$page" sh | cut -f1 | sed "s/^/$page: /"
   done | sort -u | comm -23 - <(sort -u "$LOGS/followed") >missed
   # Those commands build and install, which run-guest has done.

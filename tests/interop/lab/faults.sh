@@ -47,7 +47,9 @@ load_until_mended() {
   srp=$(attach_patiently srp) iser=$(attach_patiently iser)
   start_load "$srp" "$iser"
   touch loaded
-  PATIENCE=200 wait_until test -e mended
+  # A login that the host begins during the outage takes a minute to fail.
+  export PATIENCE=200
+  wait_until test -e mended
   wait_for_traffic "$srp"
   wait_for_traffic "$iser"
   finish_load
