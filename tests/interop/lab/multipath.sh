@@ -131,7 +131,9 @@ expect_writes_only_on() { # MAP BUSY_DISK IDLE_DISK
   expect_equal "$(awk '{print $5}' "/sys/block/${3##*/}/stat")" "$idle"
 }
 
-prefers() { # DISK
+# The kernel picks a group only for I/O, and forgets it whenever multipathd reloads the map.
+prefers() { # DISK MAP
+  dd if="$2" of=/dev/null bs=4k count=1 iflag=direct status=none
   multipathd show paths raw format '%d %p' | grep -x "${1##*/} 50" >/dev/null &&
     multipathd show topology | grep -A1 'status=active' | grep -w "${1##*/}" >/dev/null
 }
@@ -146,13 +148,13 @@ test_follows_the_alua_priorities() {
   wait_until paths_are '%t %p' 'active 10 active 50'
   map=$(the_only_map)
   expect_round_trip "$map"
-  wait_until prefers "$second"
+  wait_until prefers "$second" "$map"
   expect_writes_only_on "$map" "$second" "$first"
 
   two_srp_portals_config optimized non-optimized >swapped.toml
   ctl apply swapped.toml
   wait_until paths_are %p '50 10'
   expect_round_trip "$map"
-  wait_until prefers "$first"
+  wait_until prefers "$first" "$map"
   expect_writes_only_on "$map" "$first" "$second"
 }
