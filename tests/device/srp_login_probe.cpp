@@ -1,6 +1,7 @@
 // Logs in to an SRP portal as a plain librdmacm client, and prints the answer as NAME=VALUE lines.
 // It reads the wire by offsets of its own, so that it shares no mistake with the target.
-// With --flood it then sends READs, heedless of its credits, and takes no reply.
+// With --flood it then sends READs, heedless of its credits, and takes no reply. With
+// --overrun it does so, but slowly enough for the target to keep up.
 
 #include <unistd.h>
 
@@ -42,7 +43,7 @@ void print_reply(const cm::CmEvent& event) {
       load_be<2>(iu, 24), iu[26]);
 }
 
-void flood(testing::VerbsPeer& peer) {
+void flood(testing::VerbsPeer& peer, bool slowly) {
   ByteVector iu(64);
   iu[0] = 0x02;
   iu[5] = 0x01;   // One direct descriptor, for data in.
@@ -53,17 +54,18 @@ void flood(testing::VerbsPeer& peer) {
   store_be<4>(iu, 60, 64 * kKiB);
   uint64_t sent = 0;
   for (; !peer.disconnected; peer.pump()) {
-    while (peer.can_send()) {
+    for (const uint64_t most = slowly ? sent + 16 : UINT64_MAX; sent < most && peer.can_send();) {
       store_be<8>(iu, 8, ++sent);
       peer.send(iu);
     }
-    ::usleep(1000);
+    ::usleep(slowly ? 20'000 : 1000);
   }
   fmt::print("disconnected_after={}\n", sent);
 }
 
 int probe(std::vector<std::string> words) {
-  const bool floods = std::erase(words, "--flood") > 0;
+  const bool overruns = std::erase(words, "--overrun") > 0;
+  const bool floods = std::erase(words, "--flood") > 0 || overruns;
   if (words.size() != 3 && words.size() != 4) return 2;
   const auto address = IpAddress::parse(words[0]);
   const auto target = from_hex(words[2]);
@@ -78,7 +80,7 @@ int probe(std::vector<std::string> words) {
   }
   if (peer.reply) {
     print_reply(*peer.reply);
-    floods ? flood(peer) : peer.disconnect();
+    floods ? flood(peer, overruns) : peer.disconnect();
     return 0;
   }
   if (peer.rejection) {
@@ -96,6 +98,7 @@ int probe(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   const int status = rdmatgt::probe({argv + 1, argv + argc});
   if (status == 2)
-    fmt::print(stderr, "usage: {} [--flood] ADDRESS PORT SRP_ID [INITIATOR_PORT_ID]\n", argv[0]);
+    fmt::print(stderr, "usage: {} [--flood|--overrun] ADDRESS PORT SRP_ID [INITIATOR_PORT_ID]\n",
+               argv[0]);
   return status;
 }

@@ -120,27 +120,34 @@ test_long_a_low_memlock_limit_is_named_and_loses_nothing() {
   finish_load
 }
 
-flood() {
-  expect_match "$("$TEST_PROGRAMS/srp_login_probe" --flood "$LAB_ADDR" 5555 "$TARGET_SRP_ID")" \
+flood() { # --flood|--overrun
+  expect_match "$("$TEST_PROGRAMS/srp_login_probe" "$1" "$LAB_ADDR" 5555 "$TARGET_SRP_ID")" \
     'disconnected_after=[0-9]{3,}'
 }
 
-test_a_greedy_client_takes_no_receive_buffers_from_others() {
+expect_hosts_to_outlast() { # --flood|--overrun
   local srp iser greedy
   serve_two_volumes
   srp=$(attach srp) iser=$(attach iser)
   start_load "$srp" "$iser"
   # One on each I/O thread.
-  { flood && flood; } &
+  { flood "$1" && flood "$1"; } &
   greedy=$!
   expect_log 1111111111111111 'logged in'
   wait_for_traffic "$srp"
   wait_for_traffic "$iser"
   wait "$greedy"
   finish_load
-  expect_equal "$(grep -c 'left target' "$DAEMON_LOG")" 2
   expect_equal "$(grep -c '1111111111111111.*more requests than its 128 credits' "$DAEMON_LOG")" 2
   wait_until json_holds '.srqs | length > 0 and all(.daemon | .buffers > 0 and .posted == .buffers)' \
     resources --fresh
   wait_until json_holds '.threads | all(.buffer_used_bytes == 0)' top
 }
+
+test_a_greedy_client_is_dropped_and_no_other_host() {
+  expect_hosts_to_outlast --overrun
+  expect_equal "$(grep -c 'left target' "$DAEMON_LOG")" 2
+}
+
+# This one can empty an SRQ before its thread runs again, and other hosts may then log in anew.
+test_long_a_greedy_client_at_full_speed_costs_no_io_error() { expect_hosts_to_outlast --flood; }
